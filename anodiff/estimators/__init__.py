@@ -1,0 +1,1 @@
+"""Estimates of the exponent of fractional Brownian motion, from a series or from tracks."""

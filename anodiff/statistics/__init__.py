@@ -1,0 +1,1 @@
+"""Numbers computed from a series or from tracks, with no model fitted."""

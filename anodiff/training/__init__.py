@@ -1,0 +1,1 @@
+"""Keras definitions of the shipped networks, and the recipes that train them."""
