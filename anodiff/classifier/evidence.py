@@ -4,10 +4,9 @@ from functools import cache
 
 import numba
 import numpy as np
-from scipy import fft
 
 from anodiff.checks import Array
-from anodiff.statistics.sine import mode_variances, noise_variances
+from anodiff.statistics.sine import mode_variances, noise_variances, sine_transform
 from anodiff.theory import ALPHA_GRID, fgn_acvf
 
 MAX_STEPS = 1024
@@ -71,7 +70,7 @@ def _binned_power(steps: Array, n_steps: Array) -> tuple[Array, Array]:
     for n in np.unique(n_steps):
         rows = np.flatnonzero(n_steps == n)
         bins, starts, sizes = _bins(int(n))
-        squared = fft.dst(steps[rows, :, :n], type=1, norm="ortho") ** 2
+        squared = sine_transform(steps[rows, :, :n]) ** 2
         power[rows[:, None], :, bins] = np.add.reduceat(squared, starts, axis=-1).swapaxes(1, 2)
         counts[rows[:, None], bins] = sizes
     return power, counts
@@ -88,13 +87,13 @@ def _fbm_tables() -> tuple[Array, Array]:
     """Tabulate each bin's variance by exposure (0, 1), noise and exponent."""
     n = 2**14 - 1
     centres = np.maximum(np.rint((n + 1) * ((np.arange(_N_BINS) + 0.5) / _N_BINS) ** _ROOT), 1)
-    modes = centres.astype(int) - 1
+    modes = centres.astype(int)
     hurst = np.minimum(ALPHA_GRID, 1.99) / 2
     # The benchmark measures noise against the steps' spread about their own mean.
     spread = 1 - 1000.0 ** (2 * hurst - 2)
     acvf = np.array([fgn_acvf(hurst, n, exposure=exposure) for exposure in (0, 1)])
-    signal = mode_variances(acvf)[..., modes] / spread[:, None]
-    variance = signal[:, None] + _NOISE[:, None, None] ** 2 * noise_variances(n)[modes]
+    signal = mode_variances(acvf, modes) / spread[:, None]
+    variance = signal[:, None] + _NOISE[:, None, None] ** 2 * noise_variances(n, modes)
     variance = np.ascontiguousarray(variance.reshape(-1, _N_BINS).T, dtype=np.float32)
     return 1 / variance, np.log(variance)
 

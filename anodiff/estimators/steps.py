@@ -9,8 +9,6 @@ from numpy.typing import ArrayLike
 from anodiff.checks import Array, as_series, positive
 
 _VALUES_IN_CACHE = 2**17
-# The differences of fractional Gaussian noise never correlate by more than this, whatever H.
-_ROUGHEST = -0.34
 _ADVICE = "Pass the steps, np.diff(positions), with time on the last axis."
 
 
@@ -57,10 +55,13 @@ def _signs_of_positions(rows: Array, mean_square: Array) -> Array:
     smoothness = np.zeros(len(rows))
     suspect = correlation > 0.5
     if n >= 8 and suspect.any():
-        change = np.diff(rows[suspect])
-        persistence = np.vecdot(change[:, 1:], change[:, :-1]) / np.vecdot(change, change)
-        from_origin = (rows[suspect, 0] == 0) & (rows[suspect, 1:] != 0).all(axis=1)
-        smoothness[suspect] = (persistence - _ROUGHEST) * np.sqrt(n) / 0.85 + 6 * from_origin
+        # Over a lag k, fractional Gaussian noise changes by at most log k + 3/2 in mean square,
+        # against 2 log 2 over lag 1, whatever H is. Positions change by a power of k.
+        lag, slow = min(max(n // 8, 4), 8), rows[suspect]
+        near, far = (np.mean((slow[:, k:] - slow[:, :-k]) ** 2, axis=1) for k in (1, lag))
+        excess = np.log(far / near * np.log(4) / (np.log(lag) + 1.5) + 1e-9)
+        from_origin = (slow[:, 0] == 0) & (slow[:, 1:] != 0).all(axis=1)
+        smoothness[suspect] = np.where(from_origin, 10, excess * np.sqrt(n / lag / 0.7))
     return np.array([correlation, smoothness])
 
 

@@ -6,21 +6,34 @@ from scipy import fft
 from anodiff.checks import Array
 
 
-def mode_variances(acvf: Array) -> Array:
-    """Return the exact variance of each sine coefficient of a series with this autocovariance."""
+def sine_transform(steps: Array) -> Array:
+    """Return the coefficients of modes 1 to n. The transform is a rotation."""
+    return fft.dst(steps, type=1, norm="ortho")
+
+
+def angles(n: int, modes: Array) -> Array:
+    """Return the modes' frequencies, in radians per step."""
+    return np.pi * modes / (n + 1)
+
+
+def waves(n: int, modes: Array, half_steps: Array, function: np.ufunc = np.sin) -> Array:
+    """Evaluate sin or cos of each mode's angle times each time, the time given in half steps."""
+    # Few distinct values occur, and looking them up is several times quicker than computing them.
+    period = 4 * (n + 1)
+    table = function(np.arange(period) * (2 * np.pi / period))
+    return table.take(np.multiply.outer(half_steps, modes) % period)
+
+
+def mode_variances(acvf: Array, modes: Array) -> Array:
+    """Return the exact variance of these modes, for a series with this autocovariance."""
     n = acvf.shape[-1]
-    angle = _angles(n)
-    one_sided = 2 * acvf
-    one_sided[..., 0] /= 2
-    tapered = fft.rfft(one_sided * np.arange(n, 0, -1), 2 * n + 2)[..., 1:-1].real
-    plain = fft.rfft(one_sided, 2 * n + 2)[..., 1:-1]
-    return (tapered + plain.real - plain.imag / np.tan(angle)) / (n + 1)
+    lags = np.arange(n)
+    weights = (n + 1 - lags)[:, None] * waves(n, modes, 2 * lags, np.cos)
+    weights += waves(n, modes, 2 * lags) / np.tan(angles(n, modes))
+    weights[0] /= 2
+    return acvf @ weights * (2 / (n + 1))
 
 
-def noise_variances(n: int) -> Array:
+def noise_variances(n: int, modes: Array) -> Array:
     """Return the same for localisation noise of variance 1."""
-    return 4 * np.sin(_angles(n) / 2) ** 2
-
-
-def _angles(n: int) -> Array:
-    return np.pi * np.arange(1, n + 1) / (n + 1)
+    return 4 * np.sin(angles(n, modes) / 2) ** 2

@@ -1,0 +1,123 @@
+"""Fit FBM to each of many measured tracks."""
+
+import numpy as np
+import pandas as pd
+
+from anodiff.checks import Array, exposure_share, positive
+from anodiff.estimators.likelihood import cut_into_pieces
+from anodiff.estimators.misfit import find_misfits
+from anodiff.estimators.track_posterior import needs_own_grid, track_posterior
+from anodiff.parallel import run_jobs
+from anodiff.statistics.quantiles import MEDIAN_AND_INTERVAL
+from anodiff.tracks import Batch, TrackInput, Tracks, add_note, as_tracks
+
+FEWEST_POINTS = 5
+COLUMNS = (
+    *("alpha", "alpha_low", "alpha_high"),
+    *("diffusivity", "diffusivity_low", "diffusivity_high", "noise"),
+)
+_TRACKS_IN_CACHE = 64
+
+
+def fit_fbm(
+    tracks: TrackInput,
+    *,
+    dt: float | None = None,
+    noise: float | None = None,
+    exposure: float | None = None,
+    drift: bool = False,
+) -> pd.DataFrame:
+    """Estimate each track's exponent and diffusivity, allowing for noise, blur and gaps.
+
+    Parameters
+    ----------
+    tracks : array, list of arrays or DataFrame
+        An array ``(n_tracks, n_points, dim)``, a list of ``(n_points, dim)`` arrays, or a table
+        with the columns ``track`` (or ``particle``), ``frame``, ``x`` and perhaps ``y`` and ``z``.
+        Absent frames and NaN positions count as missing.
+    dt : float, optional
+        Time between frames. By default the file's, if `read_tracks` found one, and else 1.
+    noise : float, optional
+        Standard deviation of the localisation error per coordinate, in the positions' unit.
+        By default it is integrated out.
+    exposure : float, optional
+        Share of each frame for which the shutter is open. By default it is integrated out.
+    drift : bool
+        Whether each track may have a constant velocity of its own.
+
+    Returns
+    -------
+    DataFrame
+        A row per track: ``track``, ``n_points``, the posterior medians ``alpha``,
+        ``diffusivity`` and ``noise``, the 95 % intervals of the first two (``_low``, ``_high``),
+        and ``note``. The diffusivity is the K of MSD = 2 dim K t^alpha. A track of fewer than
+        5 points gets NaN, and the note says so; it also says when FBM does not fit.
+
+    Examples
+    --------
+    >>> tracks = anodiff.observe(anodiff.simulate("fbm", 0.6, 5000, dim=2, rng=0), noise=0.3, rng=1)
+    >>> fit = anodiff.fit_fbm(tracks).iloc[0]
+    >>> bool(fit.alpha_low < 0.6 < fit.alpha_high)
+    True
+    """
+    found = as_tracks(tracks)
+    dt = frame_interval(found, dt)
+    positive("noise", noise, or_zero=True)
+    exposure_share(exposure)
+    notes = unfit_reasons(found, FEWEST_POINTS)
+    batches = list(found.batches(notes == ""))
+    jobs = [(batch, dt, noise, exposure, bool(drift)) for batch in batches]
+    values = np.full((len(found), len(COLUMNS)), np.nan)
+    for batch, result in zip(batches, run_jobs(_fit_batch, jobs, "Fitting FBM"), strict=True):
+        values[batch.rows], notes[batch.rows] = result
+    table = found.table(**dict(zip(COLUMNS, values.T, strict=True)), note=notes.astype(str))
+    table.attrs["dt"] = dt
+    return table
+
+
+def frame_interval(tracks: Tracks, dt: float | None) -> float:
+    """Return the caller's time between frames, else the file's, else 1."""
+    positive("dt", dt)
+    return dt or tracks.attrs.get("dt") or 1.0
+
+
+def unfit_reasons(tracks: Tracks, fewest_points: int) -> Array:
+    """Say why FBM cannot be fitted to each track; the text is empty where it can."""
+    notes = tracks.problems(fewest_points)
+    notes[(notes == "") & ~tracks.moves()] = "the position never changes"
+    return notes
+
+
+def _fit_batch(
+    batch: Batch, dt: float, noise: float | None, exposure: float | None, drift: bool
+) -> tuple[Array, Array]:
+    n_tracks, n_points, dim = batch.positions.shape
+    # A track seen in every k-th frame is a whole track with a longer frame and a shorter exposure.
+    stride = int(np.gcd.reduce(batch.frames))
+    frames, n_data = batch.frames // stride, dim * (n_points - 1)
+    values, notes = np.full((n_tracks, len(COLUMNS)), np.nan), np.full(n_tracks, "", dtype=object)
+    block = 1 if needs_own_grid(n_data, noise) else _TRACKS_IN_CACHE
+    for start in range(0, n_tracks, block):
+        rows = slice(start, start + block)
+        steps = np.diff(batch.positions[rows], axis=1)
+        unit = np.sqrt(np.einsum("tnd,tnd->t", steps, steps) / n_data)[:, None]
+        positions = batch.positions[rows] / unit[..., None]
+        pieces = cut_into_pieces(frames, positions)
+        if sum(piece.n_steps - piece.n_missing - drift for piece in pieces) < FEWEST_POINTS - 2:
+            notes[rows] = "too few points lie near each other in time"
+            continue
+        scaled_noise = noise and noise / unit[0, 0]
+        posterior = track_posterior(pieces, n_data, scaled_noise, exposure, stride, drift)
+        per_step = np.exp(-np.log(dt * stride) * posterior.alpha_draws) if dt * stride != 1 else 1
+        values[rows, :3] = posterior.alpha
+        values[rows, 3:6] = unit**2 * _quantiles(posterior.variance_draws * per_step / 2)
+        values[rows, 6] = (unit * _quantiles(posterior.noise_draws))[:, 0] if noise is None else noise
+        for note, shown in find_misfits(frames, positions, pieces, posterior, drift).items():
+            if shown.any():
+                add_note(notes[rows], shown, note)
+    return values, notes
+
+
+def _quantiles(draws: Array) -> Array:
+    ranks = np.array(MEDIAN_AND_INTERVAL) * draws.shape[1]
+    return np.sort(draws, axis=1)[:, ranks.astype(int)]

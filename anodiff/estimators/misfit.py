@@ -1,0 +1,82 @@
+"""Tests of whether a fitted track looks like FBM at all."""
+
+import numpy as np
+from scipy.special import betainc, chdtr, chdtrc
+
+from anodiff.checks import Array
+from anodiff.estimators.likelihood import Piece
+from anodiff.estimators.spectrum import bands
+from anodiff.estimators.track_posterior import Posterior
+
+FALSE_ALARMS = 0.01  # the most that each test should give on true FBM
+JUMP = "one step is far larger than the rest (a mislinked spot, or a jump between traps?)"
+UNSTEADY = "the step size changes along the track (trapping, ageing or switching?)"
+CONFINED = "it spreads less at long times than FBM would (confined?)"
+DIRECTED = "it spreads more at long times than FBM would (drifting or directed?)"
+
+
+def find_misfits(
+    frames: Array, positions: Array, pieces: list[Piece], posterior: Posterior, drift: bool
+) -> dict[str, Array]:
+    """Tell, for each kind of departure from FBM, which tracks show it."""
+    intervals = np.diff(frames)
+    steps = np.diff(np.ascontiguousarray(positions.swapaxes(1, 2)))
+    if frames[-1] >= len(frames):
+        steps = steps[..., intervals == np.bincount(intervals.clip(max=99)).argmax()]
+    chances = {}
+    if steps.shape[-1] >= 8:
+        chances |= {JUMP: _largest_step(steps), UNSTEADY: _steadiness(steps)}
+    chances[CONFINED], chances[DIRECTED] = _slowest_modes(pieces, posterior, drift)
+    return {note: chance < FALSE_ALARMS for note, chance in chances.items()}
+
+
+def _energy(values: Array) -> Array:
+    """Return squared sizes, with every axis scaled to a mean square of 1."""
+    squares = values**2
+    scale = 1 / np.maximum(squares.mean(axis=-1), 1e-12)
+    return np.einsum("tdn,td->tn", squares, scale)
+
+
+def _largest_step(steps: Array) -> Array:
+    _, dim, n = steps.shape
+    share = _energy(steps - steps.mean(axis=-1, keepdims=True)).max(axis=1) / (dim * (n - 1))
+    return n * betainc(dim * (n - 2) / 2, dim / 2, (1 - share).clip(0, 1))
+
+
+def _steadiness(steps: Array) -> Array:
+    """Compare the size of the turns between blocks of time, by Bartlett's test."""
+    # Turns have a short memory whatever the exponent: about two of them are worth one free value.
+    energy = _energy(np.diff(steps))
+    dim, n = steps.shape[1], energy.shape[1]
+    chances = []
+    for n_blocks in {max(2, min(blocks, n // 6)) for blocks in (4, 16, n)}:
+        size = n // n_blocks
+        sums = np.einsum("tbs->tb", energy[:, : size * n_blocks].reshape(-1, n_blocks, size)) + 1e-9
+        freedom = dim * size / 1.8
+        spread = np.log(sums.mean(axis=1)) - np.log(sums).mean(axis=1)
+        chances.append(chdtrc(n_blocks - 1, n_blocks * freedom * spread / (1 + 1 / (3 * freedom))))
+    return len(chances) * np.min(chances, axis=0)
+
+
+def _slowest_modes(pieces: list[Piece], posterior: Posterior, drift: bool) -> tuple[Array, Array]:
+    """Compare the power of the slowest 1, 2, 4, 8 and 16 modes with the fit's."""
+    n_modes = 2 ** np.arange(5)
+    ratio, freedom = np.zeros((len(posterior.best), len(n_modes))), np.zeros(len(n_modes))
+    for piece in pieces:
+        precision, _, velocity = posterior.hypotheses.tables(piece.n_steps)
+        # Filled gaps leave only the slowest modes as they were; a free drift takes the first.
+        usable = min(n_modes[-1], (piece.n_steps - 2 * piece.n_missing) // 4)
+        if usable <= drift:
+            continue
+        modes = slice(int(drift), usable)
+        shared = np.outer(velocity[posterior.best], bands(piece.n_steps).constant[modes] ** 2)
+        expected = (1 / precision[modes, posterior.best].T + shared) * posterior.best_variance[:, None]
+        counted = np.arange(usable)[modes, None] < n_modes
+        if drift:
+            counted &= np.arange(usable)[modes, None] % 2 == 1  # even modes do not see a drift
+        ratio += piece.power[:, modes] / expected @ counted
+        freedom += piece.cross.shape[2] * counted.sum(axis=0)
+    ratio, freedom = ratio[:, freedom > 0], freedom[freedom > 0]
+    # The five sums overlap, and the fit has already bent towards them: they count as two tests.
+    low, high = (tail(freedom, ratio).min(axis=1, initial=1) for tail in (chdtr, chdtrc))
+    return 2 * low, 2 * high

@@ -1,0 +1,105 @@
+"""The posterior of H for one series, from the Gaussian likelihood and a uniform prior."""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from anodiff.checks import Array, as_series
+from anodiff.estimators.likelihood import Hypotheses, cut_into_pieces, squares_and_volume
+from anodiff.estimators.steps import estimate_rows
+from anodiff.statistics.quantiles import cell_centres, grid_quantiles
+
+_SHORTEST = 4
+
+
+def hurst_posterior(
+    steps: ArrayLike, *, variance: float | None = None, drift: bool = False
+) -> Array:
+    """Estimate H by its posterior median, which has the least possible mean absolute error.
+
+    Parameters
+    ----------
+    steps : array, shape (..., n_steps)
+        At least 4 steps, free of noise and blur. For measured tracks use `fit_fbm`.
+    variance : float, optional
+        The variance of one step. By default it is integrated out, and the unit does not matter.
+    drift : bool
+        Whether the series has an unknown mean.
+
+    Returns
+    -------
+    ndarray, shape (...)
+        H, as in `hurst_naive`.
+
+    Examples
+    --------
+    >>> round(float(anodiff.hurst_posterior(anodiff.fgn(0.3, 10_000, rng=0)[0])), 1)
+    0.3
+    """
+    median = _reader(variance, drift, lambda density: grid_quantiles(density, 0, 1, (0.5,))[:, 0])
+    return estimate_rows(median, steps, variance, _SHORTEST, centre=drift)
+
+
+def hurst_interval(
+    steps: ArrayLike, *, variance: float | None = None, drift: bool = False
+) -> Array:
+    """Return the central 95 % interval of H. The arguments are those of `hurst_posterior`.
+
+    Returns
+    -------
+    ndarray, shape (..., 2)
+        The lower and upper end.
+
+    Examples
+    --------
+    >>> anodiff.hurst_interval(anodiff.fgn(0.3, 100, n_tracks=5, rng=0)).shape
+    (5, 2)
+    """
+    ends = _reader(variance, drift, lambda density: grid_quantiles(density, 0, 1)[:, 1:])
+    return estimate_rows(ends, steps, variance, _SHORTEST, centre=drift)
+
+
+def hurst_density(
+    steps: ArrayLike, *, variance: float | None = None, drift: bool = False
+) -> tuple[Array, Array]:
+    """Return the whole posterior of H. The arguments are those of `hurst_posterior`.
+
+    Returns
+    -------
+    hurst : ndarray, shape (n_grid,)
+        An even grid on (0, 1), finer for a longer series.
+    density : ndarray, shape (..., n_grid)
+
+    Examples
+    --------
+    >>> hurst, density = anodiff.hurst_density(anodiff.fgn(0.3, 100, rng=0)[0])
+    >>> round(float(density.mean()), 6)
+    1.0
+    """
+    whole = _reader(variance, drift, lambda density: density / density.mean(axis=1, keepdims=True))
+    grid = _grid(as_series("steps", steps, _SHORTEST).shape[-1]).alpha / 2
+    return grid, estimate_rows(whole, steps, variance, _SHORTEST, centre=drift)
+
+
+@lru_cache(maxsize=16)
+def _grid(n_steps: int) -> Hypotheses:
+    n_cells = max(200, 8 * int(np.sqrt(n_steps)))
+    return Hypotheses((0.0,), cell_centres(0, 2, n_cells), np.zeros((1, n_cells, 1)))
+
+
+def _reader(
+    variance: float | None, drift: bool, read: Callable[[Array], Array]
+) -> Callable[[Array], Array]:
+    def estimator(rows: Array) -> Array:
+        n_rows, n_steps = rows.shape
+        positions = np.zeros((n_rows, n_steps + 1, 1))
+        np.cumsum(rows, axis=1, out=positions[:, 1:, 0])
+        pieces = cut_into_pieces(np.arange(n_steps + 1), positions)
+        squares, log_det, count = squares_and_volume(pieces, _grid(n_steps), drift)
+        deviance = log_det + (squares if variance else count * np.log(squares))
+        deviance -= deviance.min(axis=1, keepdims=True)
+        return read(np.exp(-0.5 * np.minimum(deviance, 120), dtype=np.float32).astype(float))
+
+    return estimator
