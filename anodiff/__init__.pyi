@@ -1,8 +1,8 @@
+from . import plots as plots
 from .analysis.report import Analysis as Analysis
 from .analysis.run import analyze as analyze
 from .classifier.classify import classify as classify
 from .classifier.spectral import classify_spectral as classify_spectral
-from .classifier.spectral import spectral_features as spectral_features
 from .datasets import data_path as data_path
 from .estimators.acvf import hurst_least_squares as hurst_least_squares
 from .estimators.acvf import hurst_naive as hurst_naive
@@ -32,6 +32,7 @@ from .statistics.msd import pooled_msd as pooled_msd
 from .statistics.msd import time_averaged_msd as time_averaged_msd
 from .statistics.music import music_kurtosis as music_kurtosis
 from .statistics.music import music_pseudospectrum as music_pseudospectrum
+from .statistics.spectral_features import spectral_features as spectral_features
 from .studies.hurst import acvf_examples as acvf_examples
 from .studies.hurst import monte_carlo as monte_carlo
 from .studies.indicators import indicator_grid as indicator_grid

@@ -42,6 +42,15 @@ class Tracks:
         chosen = {name: getattr(self, name)[points] for name in ("owner", "frames", "positions")}
         return replace(self, **chosen)
 
+    def keep(self, tracks: Array) -> "Tracks":
+        """Keep the points of the tracks that are marked True."""
+        return self if tracks.all() else self.select(tracks[self.owner])
+
+    def first_points(self) -> Array:
+        """Return, for each point, the index of its track's first."""
+        sizes = self.n_points
+        return np.repeat(np.cumsum(sizes) - sizes, sizes)
+
     def intervals(self) -> Array:
         """Return the frames from each point to the next, and -1 where a track ends."""
         intervals = np.full(len(self.owner), -1)
@@ -66,19 +75,25 @@ class Tracks:
         return np.bincount(self.owner[1:][changed], minlength=len(self)) > 0
 
     def batches(self, chosen: Array, most_points: int = 2**17) -> Iterator[Batch]:
-        """Group the chosen tracks: evenly spaced ones by shape, and those with gaps singly."""
+        """Group the chosen tracks: those with the same axes and the same gaps go together."""
         rows = np.flatnonzero(chosen & (self.n_points > 0))
+        if not len(rows):
+            return
         sizes = self.n_points[rows]
         starts = np.searchsorted(self.owner, rows)
         intervals = self.intervals()
         spacing = intervals[starts]
         changes = (intervals[1:] != intervals[:-1]) & (intervals[1:] >= 0) & (intervals[:-1] >= 0)
         uneven = np.isin(rows, self.owner[1:][changes])
+        # A short track's frames are the bits of one number. A long one with gaps goes alone.
+        age = self.frames - self.frames[self.first_points()]
+        bits = np.bincount(self.owner, 2.0 ** np.minimum(age, 52))[rows]
+        pattern = np.where(bits < 2**52, bits, -1 - rows) * uneven
         has_axis = ~np.isnan(self.positions[starts])
-        keys = np.column_stack([sizes, spacing, np.where(uneven, rows, -1), has_axis])
+        keys = np.column_stack([sizes, spacing, pattern, has_axis])
         _, group = np.unique(keys, axis=0, return_inverse=True)
         order = np.argsort(group, kind="stable")
-        for members in np.split(order, np.flatnonzero(np.diff(group[order])) + 1) if len(rows) else []:
+        for members in np.split(order, np.flatnonzero(np.diff(group[order])) + 1):
             first = members[0]
             size = sizes[first]
             frames = self.frames[starts[first] : starts[first] + size]
@@ -121,7 +136,9 @@ def as_tracks(tracks: TrackInput) -> Tracks:
 def _from_arrays(tracks: Any) -> Tracks:
     shape_help = "an array (n_tracks, n_points, dim), a list of (n_points, dim) arrays, or a table"
     if isinstance(tracks, str) or not hasattr(tracks, "__len__"):
-        raise TypeError(f"tracks must be {shape_help}; got {tracks!r}. Open a file with read_tracks.")
+        raise TypeError(
+            f"tracks must be {shape_help}; got {tracks!r}. Open a file with read_tracks."
+        )
     if isinstance(tracks, np.ndarray) and tracks.dtype != object and tracks.ndim != 3:
         raise ValueError(
             f"tracks must be {shape_help}; got shape {tracks.shape}. For one track of shape "

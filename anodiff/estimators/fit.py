@@ -111,7 +111,9 @@ def _fit_batch(
         per_step = np.exp(-np.log(dt * stride) * posterior.alpha_draws) if dt * stride != 1 else 1
         values[rows, :3] = posterior.alpha
         values[rows, 3:6] = unit**2 * _quantiles(posterior.variance_draws * per_step / 2)
-        values[rows, 6] = (unit * _quantiles(posterior.noise_draws))[:, 0] if noise is None else noise
+        values[rows, 6] = (
+            (unit * _quantiles(posterior.noise_draws))[:, 0] if noise is None else noise
+        )
         for note, shown in find_misfits(frames, positions, pieces, posterior, drift).items():
             if shown.any():
                 add_note(notes[rows], shown, note)

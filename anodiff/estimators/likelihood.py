@@ -66,7 +66,9 @@ def squares_and_volume(
         dim, n_bands = piece.cross.shape[2:]
         squares = piece.power @ precision
         unknowns = piece.unknowns @ precision
-        cross = (piece.cross.reshape(-1, n_bands) @ precision).reshape(*piece.cross.shape[:3], len(log_det))
+        cross = (piece.cross.reshape(-1, n_bands) @ precision).reshape(
+            *piece.cross.shape[:3], len(log_det)
+        )
         if piece.n_missing:
             from anodiff.estimators.missing import integrate_missing
 

@@ -70,7 +70,9 @@ def _slowest_modes(pieces: list[Piece], posterior: Posterior, drift: bool) -> tu
             continue
         modes = slice(int(drift), usable)
         shared = np.outer(velocity[posterior.best], bands(piece.n_steps).constant[modes] ** 2)
-        expected = (1 / precision[modes, posterior.best].T + shared) * posterior.best_variance[:, None]
+        expected = (1 / precision[modes, posterior.best].T + shared) * posterior.best_variance[
+            :, None
+        ]
         counted = np.arange(usable)[modes, None] < n_modes
         if drift:
             counted &= np.arange(usable)[modes, None] % 2 == 1  # even modes do not see a drift

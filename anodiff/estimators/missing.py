@@ -30,7 +30,9 @@ def integrate_missing(unknowns: Array, cross: Array, squares: Array) -> Array:
                     _subtract(unknowns[target, part], factor, unknowns[pivot + j, part])
                     target += 1
                 for track, axis in np.ndindex(n_tracks, dim):
-                    _subtract(cross[row + i, track, axis, part], factor, cross[row, track, axis, part])
+                    _subtract(
+                        cross[row + i, track, axis, part], factor, cross[row, track, axis, part]
+                    )
             for track, axis in np.ndindex(n_tracks, dim):
                 data = cross[row, track, axis, part]
                 _subtract(squares[track, part], data * inverse, data)

@@ -82,7 +82,9 @@ def _first_grid(
     levels = _HIGHEST_LEVEL * np.linspace(0, 1, n_levels) ** 1.6
     if noise_given:  # the level then fixes the step size, which may be anything
         levels = np.log1p(np.exp(np.linspace(-30, _HIGHEST_LEVEL, 40)))
-    return _make_grid(exposures, (0, 2), n_alphas, np.tile(levels, (len(exposures), 1)), noise_given)
+    return _make_grid(
+        exposures, (0, 2), n_alphas, np.tile(levels, (len(exposures), 1)), noise_given
+    )
 
 
 def _make_grid(
@@ -104,7 +106,9 @@ def _make_grid(
         below = (1 - HEAVY_TAIL) * erf(size / np.sqrt(2)) + HEAVY_TAIL * np.arctan(size) * 2 / np.pi
         mass = (1 - NO_NOISE_PRIOR) * np.diff(below) + NO_NOISE_PRIOR * (levels == 0)[:, None]
     hypotheses = Hypotheses(shares, alpha, fastest * np.expm1(levels)[:, None])
-    return Grid(hypotheses, np.log(mass * np.array(weights)[:, None, None]).ravel(), alpha_range, levels)
+    return Grid(
+        hypotheses, np.log(mass * np.array(weights)[:, None, None]).ravel(), alpha_range, levels
+    )
 
 
 def _evaluate(

@@ -75,7 +75,9 @@ def _in_well(steps: Array, relaxation: Array) -> Array:
     from scipy.signal import lfilter
 
     memories = np.exp(-1 / relaxation.ravel())
-    return np.array([lfilter([1], [1, -m], s, axis=0) for m, s in zip(memories, steps, strict=True)])
+    return np.array(
+        [lfilter([1], [1, -m], s, axis=0) for m, s in zip(memories, steps, strict=True)]
+    )
 
 
 def _in_box(free: Array, relaxation: Array, rng: np.random.Generator) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +11,55 @@ import numpy as np
 import tensorflow as tf
 
 from anodiff.checks import Array
+from anodiff.classifier.classify import classify
 from anodiff.classifier.features import PADDED_LENGTHS
+from anodiff.studies.scores import score_classifier
 from anodiff.training.classifier_data import SHORTEST, training_batch
+from anodiff.training.classifier_model import build_classifier
 
 Batch = tuple[dict[str, Array], Array]
 
+N_ROUNDS = 300
 BATCH = 64
 BATCHES_PER_STEP = 6
 STEPS_PER_ROUND = 50
 TRACKS_PER_ROUND = BATCH * BATCHES_PER_STEP * STEPS_PER_ROUND
 LEARNING_RATE = 3e-3
 _STEPS_IN_CACHE = 2**14
+
+
+def train_classifier(folder: Path, checkpoints: Path, seed: int) -> None:
+    """Run the full recipe, write the network into `folder`, and score it on fresh tracks."""
+    from anodiff.training.export import export_keras, write_record
+
+    keras.utils.set_random_seed(seed)
+    model = build_classifier()
+    checkpoint = checkpoints / f"classifier-{seed}.npz"
+    for done, loss in fit_classifier(model, N_ROUNDS, seed, checkpoint):
+        print(f"round {done} of {N_ROUNDS}: loss {loss:.4f}", flush=True)
+    model(training_batch(0, BATCH, np.random.default_rng(seed))[0])
+    path = folder / "classifier.onnx"
+    export_keras(model, path)
+    recipe = {
+        "n_rounds": N_ROUNDS,
+        "n_tracks": N_ROUNDS * TRACKS_PER_ROUND,
+        "n_weights": model.count_params(),
+        "optimizer": "Muon",
+        "learning_rate": LEARNING_RATE,
+    }
+    write_record(path, seed=seed, recipe=recipe, scores={dim: _scores(dim) for dim in (1, 2, 3)})
+
+
+def _scores(dim: int, n_tracks: int = 10_000) -> dict[str, float]:
+    method = partial(classify, exposure=0)
+    first = score_classifier(method, n_tracks, dim=dim, balance="alpha", rng=1000 + dim)
+    second = score_classifier(method, n_tracks, dim=dim, balance="model", rng=2000 + dim)
+    return {
+        "n_tracks": n_tracks,
+        "mae": round((first["alpha"] - first["true_alpha"]).abs().mean(), 4),
+        "coverage": first["true_alpha"].between(first["alpha_low"], first["alpha_high"]).mean(),
+        "accuracy": (second["model"] == second["true_model"]).mean(),
+    }
 
 
 def fit_classifier(
@@ -39,12 +78,16 @@ def fit_classifier(
         with tf.GradientTape() as tape:
             losses = keras.losses.sparse_categorical_crossentropy(labels, model(inputs), True)
             loss = tf.reduce_sum(losses) / (BATCH * BATCHES_PER_STEP)
-        return tf.concat([tf.reshape(part, [-1]) for part in (loss, *tape.gradient(loss, weights))], 0)
+        return tf.concat(
+            [tf.reshape(part, [-1]) for part in (loss, *tape.gradient(loss, weights))], 0
+        )
 
     @tf.function(jit_compile=True)
     def descend(gradients: Any) -> None:
         parts = tf.split(gradients, [int(np.prod(weight.shape)) for weight in weights])
-        optimizer.apply([tf.reshape(g, w.shape) for g, w in zip(parts, weights, strict=True)], weights)
+        optimizer.apply(
+            [tf.reshape(g, w.shape) for g, w in zip(parts, weights, strict=True)], weights
+        )
 
     state = [*model.variables, *optimizer.variables]
     if checkpoint.exists():
@@ -64,9 +107,9 @@ def fit_classifier(
                 total = np.sum(list(workers.map(lambda batch: measure(*batch).numpy(), batches)), 0)
                 descend(total[1:])
                 loss += total[0] / STEPS_PER_ROUND
-            partial = checkpoint.with_suffix(".partial.npz")
-            np.savez(partial, *(variable.numpy() for variable in state))
-            partial.replace(checkpoint)
+            unfinished = checkpoint.with_suffix(".partial.npz")
+            np.savez(unfinished, *(variable.numpy() for variable in state))
+            unfinished.replace(checkpoint)
             yield index + 1, float(loss)
 
 
@@ -79,7 +122,9 @@ def _draw_round(seed: int, index: int) -> list[list[Batch]]:
     batches = []
     for bucket, n_batches in enumerate(np.bincount(np.searchsorted(edges, draws) - 1)):
         tracks = training_batch(bucket, n_batches * BATCH, rng)
-        n_pieces = 2 ** max(0, int(np.ceil(np.log2(BATCH * PADDED_LENGTHS[bucket] / _STEPS_IN_CACHE))))
+        n_pieces = 2 ** max(
+            0, int(np.ceil(np.log2(BATCH * PADDED_LENGTHS[bucket] / _STEPS_IN_CACHE)))
+        )
         batches += [_split(batch, n_pieces) for batch in _split(tracks, n_batches)]
     order = rng.permuted(np.arange(len(batches)).reshape(BATCHES_PER_STEP, -1), axis=1)
     return [[piece for i in step[::-1] for piece in batches[i]] for step in order.T]

@@ -24,9 +24,7 @@ _SUBSTEPS = 8
 _BLURRED_OPENINGS = (2, 3, 4, 6, 8, 8)  # substeps for which the shutter is open
 
 
-def training_batch(
-    bucket: int, n_tracks: int, rng: Generator
-) -> tuple[dict[str, Array], Array]:
+def training_batch(bucket: int, n_tracks: int, rng: Generator) -> tuple[dict[str, Array], Array]:
     """Draw the inputs and labels of tracks that pad to ``PADDED_LENGTHS[bucket]``."""
     length = int(PADDED_LENGTHS[bucket])
     shortest = PADDED_LENGTHS[bucket - 1] + 1 if bucket else SHORTEST

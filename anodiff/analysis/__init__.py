@@ -1,0 +1,1 @@
+"""From tracks to a report: the work behind ``anodiff analyze``."""

@@ -1,0 +1,102 @@
+"""The summary of an analysis, in plain words."""
+
+import textwrap
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from anodiff.analysis.condition import Condition
+from anodiff.estimators.pool import BROWNIAN, NO_POWER_LAW, UNDECIDED
+
+_VERDICTS = {
+    "subdiffusive": "Differs from Brownian motion: it is subdiffusive.",
+    "superdiffusive": "Differs from Brownian motion: it is superdiffusive.",
+    BROWNIAN: "Consistent with Brownian motion.",
+    UNDECIDED: "These tracks cannot settle whether the motion is Brownian.",
+    NO_POWER_LAW: "The exponent changes with the time scale, so no single one is claimed.",
+}
+_MOST_PAIRS = 6
+
+
+def summarise(conditions: list[Condition], differences: pd.DataFrame) -> str:
+    """Return a paragraph for each condition and for each difference."""
+    blocks = [(condition.name, _describe(condition)) for condition in conditions]
+    if len(differences) > _MOST_PAIRS:
+        differences = differences[differences["first"] == conditions[0].name]
+    unsteady = {c.name for c in conditions if c.result["verdict"] == NO_POWER_LAW}
+    for _, pair in differences.iterrows():
+        blocks.append((f"{pair['second']} against {pair['first']}", _contrast(pair, unsteady)))
+    paragraphs = ["\n".join([title, *(_wrap(*line) for line in lines)]) for title, lines in blocks]
+    return "\n\n".join([*paragraphs, "Ranges are 95 % intervals."])
+
+
+def _wrap(label: str, text: str) -> str:
+    return textwrap.fill(text, 88, initial_indent=f"  {label:<13}", subsequent_indent=" " * 15)
+
+
+def _interval(row: pd.Series, name: str, style: str) -> str:
+    return f"{row[name]:{style}} ({row[name + '_low']:{style}} to {row[name + '_high']:{style}})"
+
+
+def _describe(condition: Condition) -> Iterator[tuple[str, str]]:
+    result, facts, pooled = condition.result, condition.facts, condition.pooled
+    space, time = facts["space_unit"], facts["time_unit"]
+    clock = "time is in frames" if time == "frame" else f"{facts['dt']:.4g} {time} between frames"
+    yield (
+        "Pooled",
+        f"{result['n_tracks']:,} of {len(pooled.tracks):,} tracks, {result['n_points']:,} points; {clock}",
+    )
+    left_out = [f"{_count(n, 'row')} {why}" for why, n in facts.get("dropped", {}).items()]
+    left_out += [f"{_count(n, 'track')} ({why})" for why, n in pooled.left_out.items()]
+    yield "Left out", "; ".join(left_out) or "nothing"
+    if facts.get("n_cut"):
+        yield (
+            "Branches",
+            f"{_count(facts['n_cut'], 'track')} cut into segments, at a split, merge or repeated frame",
+        )
+    if facts["drift_speed"]:
+        yield "Drift", f"{facts['drift_speed']:.2g} {space}/{time}, common to the tracks"
+    yield "Motion", _VERDICTS[result["verdict"]]
+    if np.isfinite(result["alpha"]):
+        scale = pooled.scales["scale"].iloc[-1]
+        where = f", at {scale} frames and longer" if result["verdict"] == NO_POWER_LAW else ""
+        yield "Exponent", f"alpha = {_interval(result, 'alpha', '.2f')}{where}"
+        yield (
+            "Diffusivity",
+            f"K = {_interval(result, 'diffusivity', '.3g')} {space}²/{time}^alpha, the mean over tracks",
+        )
+        yield "Noise", f"{pooled.scales['noise'].iloc[0]:.2g} {space} per coordinate"
+    for remark in pooled.remarks:
+        yield "Note", remark
+    named = condition.per_track.dropna(subset="model")
+    if len(named):
+        shares = named.filter(regex="^p_").mean()
+        listed = ", ".join(f"{name[2:].upper()} {share:.0%}" for name, share in shares.items())
+        noted = (named["model_note"] != "").sum()
+        yield (
+            "Models",
+            f"{listed} (mean probability over the {_count(len(named), 'track')} long enough to classify; {noted:,} with a note)",
+        )
+
+
+def _count(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def _contrast(pair: pd.Series, unsteady: set[str]) -> Iterator[tuple[str, str]]:
+    if np.isnan(pair["alpha_difference"]):
+        yield "Exponent", "not compared: a condition has too few steps"
+        return
+    for label, name, style, equal in (
+        ("Exponent", "alpha_difference", "+.2f", 0),
+        ("Diffusivity", "diffusivity_ratio", ".3g", 1),
+    ):
+        if np.isnan(pair[name]):
+            yield label, "not compared: the units differ"
+            continue
+        clear = not pair[name + "_low"] <= equal <= pair[name + "_high"]
+        finding = "they differ" if clear else "no clear difference"
+        yield label, f"{name.split('_')[1]} {_interval(pair, name, style)}: {finding}"
+    if unsteady & {pair["first"], pair["second"]}:
+        yield "Note", "an exponent changes with the time scale, so compare scale by scale"

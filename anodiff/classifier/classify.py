@@ -1,0 +1,134 @@
+"""Name each track's model and exponent with the whole-track network."""
+
+from collections import defaultdict
+
+import numpy as np
+import pandas as pd
+
+from anodiff.checks import Array, exposure_share
+from anodiff.classifier.features import OTHER_KINDS, PADDED_LENGTHS, network_inputs, pad_tracks
+from anodiff.classifier.posterior import TRAINING_PRIOR, model_and_alpha, model_columns, read_logits
+from anodiff.classifier.views import FEWEST_POINTS, View, views_of
+from anodiff.networks import run_network
+from anodiff.parallel import run_jobs
+from anodiff.theory import ALPHA_GRID, MODELS
+from anodiff.tracks import Batch, TrackInput, add_note, as_tracks
+
+OTHER_NOTES = {
+    "confined": "none of the five models: it looks confined",
+    "drifting": "none of the five models: it seems to drift",
+    "jump": "none of the five models: it has a jump (a mislinked spot?)",
+}
+IMMOBILE = "it looks immobile: its positions scatter no more than noise would"
+BROWNIAN = "it looks like plain Brownian motion, which is both FBM and SBM"
+_STEPS_IN_CACHE = 2**13
+_TRACKS_PER_JOB = 2048
+_POINTS_PER_JOB = 2**19
+
+
+def classify(tracks: TrackInput, *, exposure: float | None = None) -> pd.DataFrame:
+    """Give each track's chance of being each of five models, and its anomalous exponent.
+
+    Parameters
+    ----------
+    tracks : array, list of arrays or DataFrame
+        As in `fit_fbm`, in one to three dimensions. Short gaps are bridged, and the network is
+        told where; at a long gap the longer side is used. A track of more than 1,025 points is
+        judged by its start and, beyond twice that, also by a thinned copy of the whole.
+    exposure : float, optional
+        Share of each frame for which the shutter is open. By default it is unknown. The AnDi
+        benchmark has none: pass 0.
+
+    Returns
+    -------
+    DataFrame
+        A row per track: ``track``, ``n_points``, the likeliest ``model``, the probabilities
+        ``p_attm``, ``p_ctrw``, ``p_fbm``, ``p_lw`` and ``p_sbm`` (if all five were equally likely
+        beforehand), the median ``alpha`` with ``alpha_low`` and ``alpha_high`` (if all exponents
+        were), and ``note``. The note says when a track looks like none of the five. A track of
+        fewer than 10 points gets NaN.
+
+    Examples
+    --------
+    >>> tracks = anodiff.simulate("lw", 1.5, 300, n_tracks=2, dim=2, rng=0)
+    >>> anodiff.classify(tracks).model.tolist()
+    ['lw', 'lw']
+    """
+    found = as_tracks(tracks)
+    exposure_share(exposure)
+    notes = found.problems(FEWEST_POINTS)
+    groups = _share_out(list(found.batches(notes == "")))
+    values = np.full((len(found), len(MODELS) + 3), np.nan)
+    results = run_jobs(_classify, [(group, exposure) for group in groups], "Classifying")
+    for group, result in zip(groups, results, strict=True):
+        rows = np.concatenate([batch.rows for batch in group])
+        values[rows], notes[rows] = result
+    alpha = dict(zip(("alpha", "alpha_low", "alpha_high"), values.T[-3:], strict=True))
+    return found.table(**model_columns(values[:, :-3]), **alpha, note=notes.astype(str))
+
+
+def _share_out(batches: list[Batch]) -> list[list[Batch]]:
+    """Join small batches and split large ones, into jobs of bounded memory."""
+    groups: list[list[Batch]] = []
+    load = 1.0
+    for rows, frames, positions in batches:
+        for start in range(0, len(rows), _TRACKS_PER_JOB):
+            part = slice(start, start + _TRACKS_PER_JOB)
+            if load >= 1:
+                groups, load = [*groups, []], 0
+            groups[-1].append(Batch(rows[part], frames, positions[part]))
+            load += len(rows[part]) * max(1 / _TRACKS_PER_JOB, len(frames) / _POINTS_PER_JOB)
+    return groups
+
+
+def _classify(batches: list[Batch], exposure: float | None) -> tuple[Array, Array]:
+    prepared = [views_of(batch.frames, track) for batch in batches for track in batch.positions]
+    notes = np.array([note for _, note in prepared], dtype=object)
+    by_shape = defaultdict(list)
+    for row, (views, _) in enumerate(prepared):
+        for view in views:
+            n_points, dim = view.positions.shape
+            by_shape[PADDED_LENGTHS[PADDED_LENGTHS.searchsorted(n_points - 1)], dim].append(
+                (row, view)
+            )
+    cells = np.zeros((len(notes), *TRAINING_PRIOR.shape))
+    others = np.zeros((len(notes), len(OTHER_KINDS)))
+    for (length, _), members in by_shape.items():
+        for start in range(0, len(members), block := _STEPS_IN_CACHE // length):
+            rows, chosen = zip(*members[start : start + block], strict=True)
+            view_cells, view_others = _judge(chosen, length, exposure)
+            np.add.at(cells, list(rows), view_cells)
+            np.maximum.at(others, list(rows), view_others)
+    judged = cells.any(axis=(1, 2))
+    values = np.full((len(notes), len(MODELS) + 3), np.nan)
+    values[judged] = np.hstack(model_and_alpha(cells[judged]))
+
+    immobile = np.concatenate([_immobile(batch.positions) for batch in batches])
+    alien = (others.sum(axis=1) > 0.5) & ~immobile
+    add_note(notes, judged & immobile, IMMOBILE)
+    for index, kind in enumerate(OTHER_KINDS):
+        add_note(notes, alien & (others.argmax(axis=1) == index), OTHER_NOTES[kind])
+    add_note(notes, _brownian(cells) & ~alien, BROWNIAN)
+    return values, notes
+
+
+def _judge(views: tuple[View, ...], length: int, exposure: float | None) -> tuple[Array, Array]:
+    inputs = network_inputs(*pad_tracks([view.positions for view in views], length))
+    shares = None if exposure is None else exposure / np.array([view.stride for view in views])
+    return read_logits(run_network("classifier", inputs), shares)
+
+
+def _immobile(positions: Array) -> Array:
+    """Tell which tracks have successive positions no more alike than white noise gives."""
+    _, n_points, dim = positions.shape
+    axes = np.ascontiguousarray((positions - positions[:, :1]).swapaxes(1, 2))
+    axes -= axes.mean(axis=-1, keepdims=True)
+    power = np.vecdot(axes, axes)
+    correlation = np.vecdot(axes[..., 1:], axes[..., :-1]) / np.where(power > 0, power, 1)
+    return correlation.mean(axis=1) < min(0.2, 2.33 / np.sqrt(n_points * dim))
+
+
+def _brownian(cells: Array) -> Array:
+    near_one = cells[:, [MODELS.index("fbm"), MODELS.index("sbm")]] @ (abs(ALPHA_GRID - 1) < 0.17)
+    shares = near_one / np.maximum(cells.sum(axis=(1, 2)), 1e-9)[:, None]
+    return (shares.sum(axis=1) > 0.6) & (shares.min(axis=1) > 0.1)

@@ -1,0 +1,42 @@
+"""Name a track's model from its spectral features, with a small scikit-learn network."""
+
+import numpy as np
+import pandas as pd
+
+from anodiff.classifier.posterior import model_columns
+from anodiff.networks import run_network
+from anodiff.statistics.spectral_features import spectral_features, unusable
+from anodiff.theory import MODELS
+from anodiff.tracks import TrackInput, as_tracks
+
+
+def classify_spectral(tracks: TrackInput) -> pd.DataFrame:
+    """Name each track's model from `spectral_features` alone.
+
+    It was trained on the AnDi benchmark's recipe, with no blur. `classify` is more accurate, and
+    is the one to use on measured tracks.
+
+    Parameters
+    ----------
+    tracks : array, list of arrays or DataFrame
+        As in `fit_fbm`. A track with gaps or fewer than 10 points gets NaN and a note.
+
+    Returns
+    -------
+    DataFrame
+        A row per track: ``track``, ``n_points``, ``model``, the five probabilities ``p_attm`` to
+        ``p_sbm``, and ``note``.
+
+    Examples
+    --------
+    >>> sample = anodiff.benchmark_tracks(200, n_points=500, rng=0)
+    >>> bool((anodiff.classify_spectral(sample.tracks).model == sample.model).mean() > 0.7)
+    True
+    """
+    found = as_tracks(tracks)
+    notes = unusable(found)
+    features = spectral_features(found).to_numpy(np.float32)[notes == ""]
+    chances = np.full((len(found), len(MODELS)), np.nan)
+    if len(features):
+        chances[notes == ""] = run_network("spectral", {"features": features})
+    return found.table(**model_columns(chances), note=notes.astype(str))

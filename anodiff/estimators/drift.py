@@ -1,0 +1,100 @@
+"""Find and remove the motion that all tracks share, such as that of a drifting stage."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from anodiff.checks import Array
+from anodiff.tracks import AXES, TrackInput, Tracks, as_tracks
+
+_FEWEST_TRACKS = 4
+_STANDARD_ERRORS = 7
+
+
+def remove_drift(tracks: TrackInput) -> pd.DataFrame:
+    """Subtract the motion that the tracks share, if they share more than chance would give.
+
+    The drift's velocity is the mean step of all tracks, in blocks of time whose length is chosen
+    by cross-validation. It takes at least four tracks to tell drift from a track's own motion.
+
+    Parameters
+    ----------
+    tracks : array, list of arrays or DataFrame
+        As in `fit_fbm`. The frames of all tracks must be counted on one clock.
+
+    Returns
+    -------
+    DataFrame
+        Columns ``track``, ``frame``, ``x`` and perhaps ``y`` and ``z``. Its
+        ``attrs["drift_speed"]`` is the drift's mean distance per frame, or 0 if none was found.
+
+    Examples
+    --------
+    >>> tracks = anodiff.simulate("fbm", 1.0, 200, n_tracks=100, rng=0)
+    >>> drifting = tracks + 0.5 * np.arange(201)[:, None]
+    >>> round(anodiff.remove_drift(drifting).attrs["drift_speed"], 1)
+    0.5
+    """
+    still, speed = without_drift(as_tracks(tracks))
+    table = pd.DataFrame({"track": still.names[still.owner], "frame": still.frames})
+    table[list(AXES[: still.positions.shape[1]])] = still.positions
+    table.attrs = {**still.attrs, "drift_speed": speed}
+    return table
+
+
+def without_drift(tracks: Tracks) -> tuple[Tracks, float]:
+    """Return the tracks less their common drift, and its mean speed per frame; 0 if none."""
+    stride = tracks.stride()
+    moving = tracks.moves()[tracks.owner]
+    starts = np.flatnonzero((tracks.intervals() == stride) & moving)
+    if len(starts) < 2 * _FEWEST_TRACKS:
+        return tracks, 0.0
+    owner, first = tracks.owner[starts], tracks.frames[starts].min()
+    time = tracks.frames[starts] - first
+    steps = np.nan_to_num(tracks.positions[starts + 1] - tracks.positions[starts])
+    widths = [
+        int(time.max() // 4**level) + 1 for level in range(int(np.log2(time.max() + 1) / 2) + 2)
+    ]
+    if not any(_shared(owner, time // width, steps) for width in widths[:4]):
+        return tracks, 0.0
+    width = min(widths, key=lambda width: _left_out_error(owner, time // width, steps))
+    blocks, which = np.unique(time // width, return_inverse=True)
+    velocity = _sums(which, steps) / np.bincount(which)[:, None] / stride
+    edges = first + np.r_[blocks * width, time.max() + stride]
+    path = np.vstack([0 * velocity[:1], np.cumsum(velocity * np.diff(edges)[:, None], axis=0)])
+    shift = np.column_stack([np.interp(tracks.frames, edges, axis) for axis in path.T])
+    speed = float(np.linalg.norm(velocity, axis=1)[which].mean())
+    return replace(tracks, positions=tracks.positions - shift * moving[:, None]), speed
+
+
+def _sums(group: Array, steps: Array) -> Array:
+    return np.column_stack([np.bincount(group, axis) for axis in steps.T])
+
+
+def _shared(owner: Array, block: Array, steps: Array) -> bool:
+    """Test whether tracks move together more than they would with their signs flipped at random."""
+    dim = steps.shape[1]
+    columns = (block[:, None] * dim + np.arange(dim)).ravel()
+    moves = csr_array((steps.ravel(), (owner.repeat(dim), columns)))
+    own = (moves**2).sum(axis=1)
+    # With each track scaled to length 1, a few fast ones cannot drown the rest.
+    moves = moves * (1 / np.sqrt(np.where(own > 0, own, 1)))[:, None]
+    n_tracks = np.count_nonzero(own)
+    agreement = np.sum(moves.sum(axis=0) ** 2) - n_tracks
+    variance = 2 * (((moves.T @ moves) ** 2).sum() - n_tracks)
+    # A few tracks cannot reach many standard errors, so they are asked to be nearly unanimous.
+    unanimous = n_tracks * (n_tracks - 1)
+    if n_tracks < _FEWEST_TRACKS or unanimous * dim < 24:
+        return False
+    return bool(agreement > min(_STANDARD_ERRORS * np.sqrt(max(variance, 1)), 0.95 * unanimous))
+
+
+def _left_out_error(owner: Array, block: Array, steps: Array) -> float:
+    """Predict each track's steps from the mean of the other tracks' in the same block."""
+    block = np.unique(block, return_inverse=True)[1]
+    visit = np.cumsum(np.r_[False, (np.diff(owner) != 0) | (np.diff(block) != 0)])
+    others = _sums(block, steps)[block] - _sums(visit, steps)[visit]
+    n_others = np.bincount(block)[block] - np.bincount(visit)[visit]
+    return float(np.sum((steps - others / np.maximum(n_others, 1)[:, None]) ** 2))

@@ -1,0 +1,7 @@
+"""The book's plotting helpers, and the figure that ``anodiff analyze`` writes."""
+
+from anodiff.plots.confusion import confusion
+from anodiff.plots.flipbook import flipbook
+from anodiff.plots.style import COLOURS, band, log_axis, mean_band, use_style
+
+__all__ = ["COLOURS", "band", "confusion", "flipbook", "log_axis", "mean_band", "use_style"]

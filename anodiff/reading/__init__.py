@@ -1,0 +1,1 @@
+"""Open the files that tracking programs write."""

@@ -1,0 +1,108 @@
+"""Summaries of a track's spectra, from the two published indicators upwards."""
+
+import numpy as np
+import pandas as pd
+from scipy import fft
+
+from anodiff.checks import Array
+from anodiff.parallel import run_jobs
+from anodiff.statistics.bispectrum import bicoherence, centred, mean_bispectrum
+from anodiff.statistics.msd import msd_exponent
+from anodiff.statistics.music import kurtosis, music_kurtosis
+from anodiff.tracks import TrackInput, Tracks, as_tracks
+
+FEWEST_POINTS = 10
+_BAND_EDGES = np.array([0, 1 / 64, 1 / 16, 1 / 6, 1 / 3, 2 / 3, 1])  # shares of all frequencies
+
+
+def spectral_features(tracks: TrackInput) -> pd.DataFrame:
+    """Summarise each track by spectral features, which are free of its unit and origin.
+
+    Each axis is scaled to steps of unit mean square, and the features are averaged over the axes.
+
+    Parameters
+    ----------
+    tracks : array, list of arrays or DataFrame
+        As in `fit_fbm`. A track with gaps or fewer than 10 points gets NaN.
+
+    Returns
+    -------
+    DataFrame
+        A row per track. A column's name starts with its family: ``size`` (length and dimension),
+        ``msd`` (its slope), ``bispectrum`` and ``music`` (logarithms of the two indicators of
+        Iglesias Martínez et al., on the positions), ``steps`` and ``squares`` (the indicators
+        and the power in bands, of the steps and of their squares), ``bicoherence``, and
+        ``kurtosis`` (of displacements at several lags).
+
+    Examples
+    --------
+    >>> features = anodiff.spectral_features(anodiff.simulate("sbm", 0.5, 100, n_tracks=3, rng=0))
+    >>> list(features.filter(regex="^(bispectrum|music)").columns)
+    ['bispectrum', 'music']
+    """
+    found = as_tracks(tracks)
+    batches = list(found.batches(unusable(found) == ""))
+    names = list(_features(np.zeros((1, FEWEST_POINTS, 1))))
+    values = np.full((len(found), len(names)), np.nan)
+    results = run_jobs(_features, [(batch.positions,) for batch in batches], "Spectra")
+    for batch, result in zip(batches, results, strict=True):
+        values[batch.rows] = np.column_stack(list(result.values()))
+    table = pd.DataFrame(values, index=found.names, columns=names).rename_axis("track")
+    slope = np.nan_to_num(msd_exponent(found))
+    return table.assign(msd=np.where(table["music"].notna(), slope, np.nan))
+
+
+def unusable(tracks: Tracks) -> Array:
+    """Say why each track has no features; the text is empty where it has."""
+    notes = tracks.problems(FEWEST_POINTS)
+    notes[tracks.owner[tracks.intervals() > tracks.stride()]] = "it has missing frames"
+    return notes
+
+
+def _features(tracks: Array) -> dict[str, Array]:
+    n_tracks, n_points, dim = tracks.shape
+    positions = centred(np.ascontiguousarray(tracks.swapaxes(1, 2)))
+    size = np.sqrt(np.mean(np.diff(positions) ** 2, axis=-1, keepdims=True))
+    # Rounding keeps the last digits of a straight line from passing for motion.
+    steps = np.round(np.diff(positions) / np.where(size > 0, size, 1), 7)
+    positions = np.cumsum(np.concatenate([0 * size, steps], axis=-1), axis=-1)
+    turns = np.round(np.diff(steps), 5)
+    found = {
+        "size_points": np.full(size.shape[:2], np.log(n_points)),
+        "size_dim": size[..., 0] * 0 + dim,
+    }
+    found |= _indicators(positions)
+    for family, series in (("steps", steps), ("squares", steps**2)):
+        parts = _indicators(series) | _bands(series)
+        found |= {f"{family}_{name}": value for name, value in parts.items()}
+        found[f"bicoherence_{family}"] = _log(bicoherence(series, segment=8).mean(axis=(-2, -1)))
+    found["steps_mean"] = _log(steps.mean(axis=-1) ** 2)
+    # The sign of the slowest cosines is a phase: it tells growing steps from shrinking ones.
+    trends = fft.dct(steps**2)[..., 1:4] / n_points
+    found |= {f"squares_trend{index}": trends[..., index] for index in range(3)}
+    for lag in (1, 2, 4, 8, 16):
+        shift = min(lag, n_points // 2)
+        found[f"kurtosis_{lag}"] = _log(kurtosis(positions[..., shift:] - positions[..., :-shift]))
+    found["kurtosis_turns"] = _log(kurtosis(turns))
+    found["kurtosis_positions"] = _log(kurtosis(positions))
+    return {name: value.reshape(n_tracks, dim).mean(axis=1) for name, value in found.items()}
+
+
+def _indicators(series: Array) -> dict[str, Array]:
+    n = series.shape[-1]
+    return {
+        "bispectrum": _log(mean_bispectrum(series) / n**1.5),
+        "music": _log(music_kurtosis(series, order=min(16, n // 2))),
+    }
+
+
+def _bands(series: Array) -> dict[str, Array]:
+    power = fft.dct(series, norm="ortho")[..., 1:] ** 2
+    n_bands = len(_BAND_EDGES) - 1
+    edges = np.arange(n_bands + 1) + np.round(_BAND_EDGES * (power.shape[-1] - n_bands)).astype(int)
+    means = np.add.reduceat(power, edges[:-1], axis=-1) / np.diff(edges)
+    return {f"band{index}": _log(means[..., index]) for index in range(n_bands)}
+
+
+def _log(values: Array) -> Array:
+    return np.log(np.fmax(values, 1e-4))
