@@ -36,6 +36,8 @@ from .statistics.spectral_features import spectral_features as spectral_features
 from .studies.hurst import acvf_examples as acvf_examples
 from .studies.hurst import monte_carlo as monte_carlo
 from .studies.indicators import indicator_grid as indicator_grid
+from .studies.overlap import compare_models as compare_models
+from .studies.overlap import separation as separation
 from .studies.scores import score_classifier as score_classifier
 from .teaching.checks import check_answer as check_answer
 from .teaching.mystery import mark_mystery as mark_mystery

@@ -7,8 +7,8 @@ import pandas as pd
 
 from anodiff.classifier.classify import classify
 from anodiff.estimators.fit import fit_fbm
-from anodiff.estimators.pool import Pooled, pool_tracks
-from anodiff.tracks import Tracks
+from anodiff.estimators.pool import NO_POWER_LAW, Pooled, pool_tracks
+from anodiff.tracks import Tracks, add_note
 
 _SPELLINGS = {
     "µm": ("um", "μm", "micron", "microns", "micrometer", "micrometre", "micrometers"),
@@ -60,6 +60,10 @@ def analyze_condition(
     """Pool the tracks, then fit and classify each with the common drift removed."""
     pooled = pool_tracks(tracks, None, noise, exposure)
     fits = fit_fbm(pooled.tracks, noise=noise, exposure=exposure)
+    if pooled.row["verdict"][0] == NO_POWER_LAW:
+        notes = fits["note"].to_numpy(object, copy=True)
+        add_note(notes, fits["alpha"].notna(), "in this file the exponent changes with the scale")
+        fits["note"] = notes.astype(str)
     models = classify(pooled.tracks, exposure=exposure).drop(columns=["track", "n_points"])
     models = models.rename(columns=lambda c: f"model_{c}" if c.startswith(("alpha", "note")) else c)
     return Condition(name, pooled, pd.concat([fits, models], axis=1))

@@ -85,7 +85,7 @@ def hurst_least_squares(
     return estimate_rows(fit, steps, variance, max_lag + 1)
 
 
-def hurst_network(steps: ArrayLike, *, variance: float | None = None) -> Array:
+def hurst_network(steps: ArrayLike, *, variance: float | None = None, max_lag: int = 31) -> Array:
     """Pass 32 lags of the autocovariance to a trained network: M3 of Szarek et al. (2020).
 
     Parameters
@@ -95,6 +95,8 @@ def hurst_network(steps: ArrayLike, *, variance: float | None = None) -> Array:
     variance : float, optional
         The variance of one step, for the paper's network. By default a second network is used,
         trained on the autocovariance divided by its lag 0, and the unit does not matter.
+    max_lag : int
+        Later lags are set to zero, as in the paper's Figure 5. That can only do harm.
 
     Returns
     -------
@@ -106,10 +108,13 @@ def hurst_network(steps: ArrayLike, *, variance: float | None = None) -> Array:
     >>> round(float(anodiff.hurst_network(anodiff.fgn(0.3, 10_000, rng=0)[0])), 1)
     0.3
     """
+    if count("max_lag", max_lag) >= NETWORK_LAGS:
+        raise ValueError(f"max_lag must be below {NETWORK_LAGS}, got {max_lag}")
     name = "m3_unknown" if variance is None else "m3_known"
 
     def predict(rows: Array) -> Array:
         acvf = sample_acvf(rows, NETWORK_LAGS).astype(np.float32)
+        acvf[:, max_lag + 1 :] = 0
         return run_network(name, {"acvf": acvf})[:, 0].astype(float)
 
     return estimate_rows(predict, steps, variance, NETWORK_LAGS)

@@ -2,6 +2,6 @@
 
 from anodiff.plots.confusion import confusion
 from anodiff.plots.flipbook import flipbook
-from anodiff.plots.style import COLOURS, band, log_axis, mean_band, use_style
+from anodiff.plots.style import COLOURS, band, log_axis, mean_band, shades, use_style
 
-__all__ = ["COLOURS", "band", "confusion", "flipbook", "log_axis", "mean_band", "use_style"]
+__all__ = ["COLOURS", "band", "confusion", "flipbook", "log_axis", "mean_band", "shades", "use_style"]

@@ -49,6 +49,17 @@ def use_style() -> None:
     mpl.rcParams.update(STYLE)
 
 
+def shades(n: int) -> list[Any]:
+    """Return `n` colours from dark to light, for values that have an order.
+
+    Examples
+    --------
+    >>> len(anodiff.plots.shades(3))
+    3
+    """
+    return list(mpl.colormaps["plasma"](np.linspace(0, 0.8, n)))
+
+
 def band(ax: Axes, x: ArrayLike, mean: ArrayLike, error: ArrayLike, **style: Any) -> Axes:
     """Draw a curve with a band of two standard errors on each side.
 

@@ -1,0 +1,46 @@
+title: Identifying Anomalous Diffusion
+author: the anodiff authors
+copyright: "2027"
+only_build_toc_files: true
+exclude_patterns: [".*", _build, anodiff, benchmarks, build, data, docs, tests, tools, "*.md"]
+bibtex_bibfiles: [book/references.bib]
+
+execute:
+  execute_notebooks: cache
+  timeout: 900
+  stderr_output: error
+
+parse:
+  myst_enable_extensions: [colon_fence, dollarmath]
+
+html:
+  extra_footer: Text under CC BY 4.0, code under the MIT licence.
+
+launch_buttons:
+  binderhub_url: ""
+  colab_url: ""
+
+sphinx:
+  extra_extensions:
+    - sphinx.ext.autodoc
+    - sphinx.ext.napoleon
+    - sphinx_exercise
+    - sphinx-mathjax-offline
+  local_extensions:
+    tools.site_extension: .
+  recursive_update: true
+  config:
+    autodoc_typehints: none
+    bibtex_reference_style: author_year
+    bibtex_default_style: plain
+    html_static_path: [book/_static]
+    html_theme_options:
+      navbar_persistent: []
+    napoleon_use_param: false
+    napoleon_use_rtype: false
+    napoleon_use_ivar: true
+    nb_execution_raise_on_error: true
+    nb_execution_show_tb: true
+    nb_merge_streams: true
+    nb_code_prompt_show: Show the code
+    nb_code_prompt_hide: Hide the code
