@@ -54,8 +54,8 @@ def fgn_acvf(hurst: ArrayLike, n_lags: int, *, exposure: float = 0.0) -> Array:
 
     Examples
     --------
-    >>> anodiff.fgn_acvf(0.5, 3, exposure=1).round(3)
-    array([0.667, 0.167, 0.   ])
+    >>> anodiff.fgn_acvf(0.5, 2, exposure=1).round(3)
+    array([0.667, 0.167])
     """
     alpha = 2 * np.asarray(hurst, dtype=float)[..., None]
     if not ((alpha > 0) & (alpha <= 2)).all():

@@ -45,7 +45,9 @@ class _Handler(SimpleHTTPRequestHandler):
 
 def find_faults(site: Path, searches: dict[str, str]) -> list[str]:
     """Return a line for each fault in the site."""
-    program = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+    program = (
+        os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+    )
     if not program:
         sys.exit("No browser found. Install Chromium, or set CHROMIUM to a Chrome's path.")
     pages = [path.relative_to(site).as_posix() for path in sorted(site.rglob("*.html"))]

@@ -66,7 +66,20 @@ def without_drift(tracks: Tracks) -> tuple[Tracks, float]:
     path = np.vstack([0 * velocity[:1], np.cumsum(velocity * np.diff(edges)[:, None], axis=0)])
     shift = np.column_stack([np.interp(tracks.frames, edges, axis) for axis in path.T])
     speed = float(np.linalg.norm(velocity, axis=1)[which].mean())
+    # The mean holds a share of each track's own motion, which is given back in the right amount.
+    visit = _visits(owner, which)
+    n_own = np.bincount(visit)[visit, None]
+    share = np.minimum(n_own / np.bincount(which)[which, None], 0.75)
+    own = np.zeros_like(shift)
+    own[starts + 1] = ((1 - share) ** -0.5 - 1) * (_sums(visit, steps)[visit] / n_own - stride * velocity[which])
+    own = own.cumsum(axis=0)
+    shift -= own - own[tracks.first_points()]
     return replace(tracks, positions=tracks.positions - shift * moving[:, None]), speed
+
+
+def _visits(owner: Array, block: Array) -> Array:
+    """Number the stays of one track in one block."""
+    return np.cumsum(np.r_[False, (np.diff(owner) != 0) | (np.diff(block) != 0)])
 
 
 def _sums(group: Array, steps: Array) -> Array:
@@ -94,7 +107,7 @@ def _shared(owner: Array, block: Array, steps: Array) -> bool:
 def _left_out_error(owner: Array, block: Array, steps: Array) -> float:
     """Predict each track's steps from the mean of the other tracks' in the same block."""
     block = np.unique(block, return_inverse=True)[1]
-    visit = np.cumsum(np.r_[False, (np.diff(owner) != 0) | (np.diff(block) != 0)])
+    visit = _visits(owner, block)
     others = _sums(block, steps)[block] - _sums(visit, steps)[visit]
     n_others = np.bincount(block)[block] - np.bincount(visit)[visit]
     return float(np.sum((steps - others / np.maximum(n_others, 1)[:, None]) ** 2))

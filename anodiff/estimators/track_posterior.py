@@ -16,8 +16,8 @@ from anodiff.statistics.quantiles import MEDIAN_AND_INTERVAL, cell_centres, grid
 # Otherwise the noise, in steps, is half-normal, with a share of half-Cauchy for very noisy films.
 EXPOSURE_PRIOR = {0.0: 0.3, 0.2: 0.1, 0.6: 0.2, 1.0: 0.4}
 NO_NOISE_PRIOR = 0.3
-NOISE_SCALE = 0.8
-HEAVY_TAIL = 0.1
+NOISE_SCALE = 0.9
+HEAVY_TAIL = 0.35
 # Noise is gridded by its level: log(1 + noise power / signal power) at the highest frequency.
 _HIGHEST_LEVEL = 8.0
 _MOST_DATA_FOR_FIXED_GRID = 3200

@@ -4,4 +4,13 @@ from anodiff.plots.confusion import confusion
 from anodiff.plots.flipbook import flipbook
 from anodiff.plots.style import COLOURS, band, log_axis, mean_band, shades, use_style
 
-__all__ = ["COLOURS", "band", "confusion", "flipbook", "log_axis", "mean_band", "shades", "use_style"]
+__all__ = [
+    "COLOURS",
+    "band",
+    "confusion",
+    "flipbook",
+    "log_axis",
+    "mean_band",
+    "shades",
+    "use_style",
+]

@@ -19,7 +19,7 @@ from anodiff.training.classifier_model import build_classifier
 
 Batch = tuple[dict[str, Array], Array]
 
-N_ROUNDS = 300
+N_ROUNDS = 350
 BATCH = 64
 BATCHES_PER_STEP = 6
 STEPS_PER_ROUND = 50

@@ -1,0 +1,97 @@
+from functools import partial
+
+import numpy as np
+import pytest
+from scipy.stats import ortho_group
+
+import anodiff
+
+sharp = partial(anodiff.classify, exposure=0)
+
+
+def numbers(result):
+    return result.filter(regex="^(p_|alpha)").to_numpy()
+
+
+def accuracy(sample):
+    return np.mean(sharp(sample.tracks).model == sample.model)
+
+
+@pytest.fixture(scope="module")
+def sample():
+    return anodiff.benchmark_tracks(400, dim=3, n_points=(10, 400), rng=0)
+
+
+@pytest.mark.parametrize(
+    ("dim", "record", "mae"), [(1, 0.871, 0.152), (2, 0.889, 0.138), (3, 0.928, 0.124)]
+)
+def test_ahead_of_the_challenge_and_calibrated(dim, record, mae):
+    named = anodiff.score_classifier(sharp, 3000, dim=dim, rng=50 + dim)
+    right, sure = named.model == named.true_model, named.filter(regex="^p_").max(axis=1)
+    assert right.mean() > record
+    bins = (right - sure).groupby((sure * 10).astype(int))
+    assert bins.sum().abs().sum() / len(named) < 0.02
+    sized = anodiff.score_classifier(sharp, 2000, dim=dim, balance="alpha", rng=60 + dim)
+    assert (sized.alpha - sized.true_alpha).abs().mean() < mae
+    assert 0.93 < sized.true_alpha.between(sized.alpha_low, sized.alpha_high).mean() < 0.97
+
+
+@pytest.mark.parametrize("classify", [anodiff.classify, anodiff.classify_spectral])
+def test_unit_origin_mirror_axes_and_company_do_not_matter(sample, classify):
+    changed = [1e-7 * (track[:, [2, 0, 1]] * [1, -1, 1] + 3) for track in sample.tracks[:0:-1]]
+    expected = numbers(classify(sample.tracks))[:0:-1]
+    assert np.allclose(numbers(classify(changed)), expected, atol=2e-3)
+
+
+def test_rotation_changes_little(sample, rng):
+    turned = sharp([track @ ortho_group.rvs(3, random_state=rng) for track in sample.tracks])
+    plain = sharp(sample.tracks)
+    assert np.mean(turned.model == plain.model) > 0.88
+    assert np.median(np.abs(turned.alpha - plain.alpha)) < 0.05
+
+
+@pytest.mark.parametrize("recipe", [{"noise": 0}, {"n_points": 10_000}])
+def test_clean_and_long_tracks_are_no_harder(recipe):
+    assert accuracy(anodiff.benchmark_tracks(500, dim=2, rng=1, **recipe)) > 0.9
+
+
+@pytest.mark.parametrize("exposure", [None, 1])
+def test_blurred_brownian_motion_is_fbm_and_sbm_with_an_exponent_of_one(exposure):
+    fine = anodiff.simulate("fbm", 1, 5000, n_tracks=150, dim=2, rng=0)
+    result = anodiff.classify(anodiff.observe(fine, exposure=1, substeps=10), exposure=exposure)
+    assert abs(result.alpha.mean() - 1) < 0.05 and (result.alpha_low > 1).mean() < 0.08
+    assert min(result.p_fbm.mean(), result.p_sbm.mean()) > 0.25
+    assert result.note.str.contains("Brownian").mean() > 0.5
+
+
+@pytest.mark.parametrize(
+    ("kind", "words"),
+    [("confined", "confined"), ("drifting", "drift"), ("jump", "jump"), ("immobile", "immobile")],
+)
+def test_other_motion_gets_a_note(kind, words):
+    tracks = anodiff.impostor_tracks(kind, 500, n_tracks=100, dim=2, rng=0)
+    assert anodiff.classify(tracks).note.str.contains(words).mean() > 0.7
+
+
+@pytest.mark.parametrize("gaps", ["scattered", "every second", "long"])
+def test_gaps_leave_a_sound_answer(rng, gaps):
+    drawn = anodiff.benchmark_tracks(300, dim=2, n_points=600, rng=2)
+    frames = np.arange(600)
+    for track in drawn.tracks:
+        lost = {"scattered": rng.random(600) < 0.2, "every second": frames % 2 == 1}
+        track[lost.get(gaps, (frames > 400) & (frames < 500))] = np.nan
+    assert accuracy(drawn) > 0.82
+
+
+def test_hopeless_tracks_get_a_note(rng):
+    sparse = np.full((400, 2), np.nan)
+    sparse[np.arange(1, 20) ** 2] = rng.normal(size=(19, 2))
+    result = anodiff.classify([np.ones((9, 2)), sparse, np.ones((50, 2))])
+    assert result.alpha[:2].isna().all() and result.model[:2].isna().all()
+    for note, words in zip(result.note, ["fewer than 10", "missing", "immobile"], strict=True):
+        assert words in note
+
+
+def test_the_spectral_classifier_is_right_four_times_in_five():
+    result = anodiff.score_classifier(anodiff.classify_spectral, 2000, rng=70)
+    assert (result.model == result.true_model).mean() > 0.8

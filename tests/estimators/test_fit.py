@@ -1,0 +1,123 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.linalg import toeplitz
+
+import anodiff
+
+
+def film(alpha, n_points, rng, dim=2, **camera):
+    substeps = 8 if camera.get("exposure") else 1
+    fine = anodiff.simulate("fbm", alpha, substeps * n_points, dim=dim, rng=rng)
+    fine /= substeps ** (np.reshape(alpha, (-1, 1, 1)) / 2)
+    return anodiff.observe(fine, substeps=substeps, rng=rng, **camera)[:, :n_points]
+
+
+def dense_median(track, noise, exposure):
+    frames = np.flatnonzero(~np.isnan(track[:, 0]))
+    moved, lags = track[frames[1:]] - track[frames[0]], frames[1:] - frames[0] - 1
+    alphas, variances, logs = np.arange(0.0125, 2, 0.025), np.geomspace(1e-3, 1e3, 300), []
+    errors = noise**2 * (np.eye(len(lags)) + 1)
+    whiten = np.linalg.inv(np.linalg.cholesky(errors))
+    for alpha in alphas:
+        steps = toeplitz(anodiff.fgn_acvf(alpha / 2, lags[-1] + 1, exposure=exposure))
+        signal = steps.cumsum(axis=0).cumsum(axis=1)[np.ix_(lags, lags)]
+        values, vectors = np.linalg.eigh(whiten @ signal @ whiten.T)
+        total = np.outer(variances, values) + 1
+        power = np.sum((vectors.T @ whiten @ moved) ** 2, axis=1)
+        logs.append(-np.sum(power / total + moved.shape[1] * np.log(total), axis=1) / 2)
+    below = np.exp(logs - np.max(logs)).sum(axis=1).cumsum()
+    return np.interp(0.5, below / below[-1], alphas + 0.0125)
+
+
+@pytest.mark.parametrize(
+    ("noise", "exposure", "missing", "every"), [(0.3, 0, 0, 1), (0.5, 1, 0.2, 1), (0.4, 0.5, 0, 2)]
+)
+def test_agrees_with_a_dense_reference(rng, noise, exposure, missing, every):
+    tracks = film(
+        np.linspace(0.3, 1.8, 16), 70, rng, noise=noise, exposure=exposure, missing=missing
+    )
+    tracks[:, np.arange(70) % every > 0] = np.nan
+    exact = [dense_median(track, noise, exposure) for track in tracks]
+    assert (
+        np.abs(anodiff.fit_fbm(tracks, noise=noise, exposure=exposure).alpha - exact).mean() < 0.01
+    )
+
+
+@pytest.mark.parametrize(
+    ("n_points", "camera"),
+    [
+        (20, {"noise": 1}),
+        (100, {}),
+        (100, {"exposure": 1}),
+        (100, {"noise": 0.5, "exposure": 0.5, "missing": 0.2}),
+        (1000, {"exposure": 1}),
+        (1000, {"noise": 1}),
+    ],
+)
+def test_default_intervals_cover(rng, n_points, camera):
+    alpha = np.linspace(0.2, 1.8, 600)
+    fits = anodiff.fit_fbm(film(alpha, n_points, rng, **camera))
+    assert ((fits.alpha_low < alpha) & (alpha < fits.alpha_high)).mean() > 0.92
+    assert ((fits.diffusivity_low < 0.5) & (fits.diffusivity_high > 0.5)).mean() > 0.9
+    assert (fits.note != "").mean() < 0.08
+
+
+@pytest.mark.parametrize(("noise", "widest"), [(0, 0.715), (1, 0.858)])
+def test_intervals_are_no_wider_than_they_must_be(rng, noise, widest):
+    tracks = film(np.linspace(0.2, 1.8, 400), 100, rng, noise=noise)
+    unknown, given = anodiff.fit_fbm(tracks), anodiff.fit_fbm(tracks, noise=noise, exposure=0)
+    widths = [(fits.alpha_high - fits.alpha_low).mean() for fits in (given, unknown)]
+    assert widths[0] < widths[1] < widest
+
+
+@pytest.mark.parametrize("camera", [{}, {"exposure": 1}, {"noise": 1}])
+def test_brownian_motion_is_seldom_called_anomalous(rng, camera):
+    fits = anodiff.fit_fbm(film(np.ones(1000), 100, rng, **camera))
+    assert ((fits.alpha_low > 1) | (fits.alpha_high < 1)).mean() <= 0.08
+
+
+@pytest.mark.parametrize("missing", [0, 0.02])
+def test_a_very_long_track(rng, missing):
+    fit = anodiff.fit_fbm(film(0.7, 100_000, rng, noise=0.5, missing=missing)).iloc[0]
+    assert abs(fit.alpha - 0.7) < 0.025 and fit.alpha_high - fit.alpha_low < 0.06
+
+
+@given(st.floats(-9, 9), st.floats(0.001, 10))
+def test_units_of_length_and_time(power, dt):
+    tracks = film([0.6], 2000, np.random.default_rng(0), dim=1, noise=0.2)
+    plain, scaled = anodiff.fit_fbm(tracks), anodiff.fit_fbm((tracks + 50) * 10**power, dt=dt)
+    assert scaled.alpha[0] == pytest.approx(plain.alpha[0], abs=1e-4)
+    expected = plain.diffusivity[0] * 100**power / dt ** plain.alpha[0]
+    assert scaled.diffusivity[0] == pytest.approx(expected, rel=0.1)
+
+
+def test_a_drift_of_its_own_changes_nothing_if_allowed(rng):
+    tracks = film(np.full(20, 0.7), 200, rng, noise=0.2, missing=0.05)
+    moving = tracks + np.arange(200)[:, None] * [0.5, -2]
+    still, drifting = (anodiff.fit_fbm(t, drift=True).alpha for t in (tracks, moving))
+    assert np.allclose(still, drifting, atol=1e-3) and abs(still.mean() - 0.7) < 0.08
+
+
+@pytest.mark.parametrize(
+    ("kind", "words"), [("jump", "mislinked"), ("switching", "changes"), ("confined", "confined")]
+)
+def test_other_motion_gets_a_note(kind, words):
+    tracks = anodiff.impostor_tracks(kind, 500, n_tracks=100, dim=2, rng=0)
+    assert anodiff.fit_fbm(tracks).note.str.contains(words).mean() > 0.7
+
+
+def test_a_bad_track_gets_a_reason_and_stops_no_other(rng):
+    frames = {"good": range(30), "short": [0, 1], "twice": [0, 1, 1, 2, 3, 4], "still": range(9)}
+    frames["far"] = [0, 1, 10**9, 2 * 10**9 + 1, 4 * 10**9]
+    table = pd.concat(pd.DataFrame({"track": name, "frame": f}) for name, f in frames.items())
+    fits = anodiff.fit_fbm(
+        table.assign(x=rng.normal(size=len(table)).cumsum() * (table.track != "still"))
+    )
+    assert fits.alpha.notna().tolist() == [True, False, False, False, False]
+    for note, words in zip(
+        fits.note[1:], ["fewer", "twice", "never", "near each other"], strict=True
+    ):
+        assert words in note

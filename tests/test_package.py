@@ -1,0 +1,48 @@
+import ast
+import inspect
+import subprocess
+import sys
+from graphlib import TopologicalSorter
+from pathlib import Path
+
+import pytest
+
+import anodiff
+
+PACKAGE = Path(anodiff.__file__).parent
+PUBLIC = [getattr(anodiff, name) for name in anodiff.__all__ if name != "plots"]
+PUBLIC += [getattr(anodiff.plots, name) for name in anodiff.plots.__all__ if name != "COLOURS"]
+
+
+@pytest.mark.parametrize("thing", PUBLIC, ids=lambda thing: thing.__name__)
+def test_every_public_name_has_an_example_and_is_in_the_reference(thing):
+    assert ">>>" in inspect.getdoc(thing)
+    reference = (PACKAGE.parent / "book/reference/api.md").read_text(encoding="utf-8")
+    assert f".{thing.__name__}\n" in reference
+
+
+def test_estimating_needs_neither_tensorflow_nor_matplotlib():
+    code = """import sys, anodiff
+anodiff.hurst_network(anodiff.fgn(0.4, 64, rng=0))
+anodiff.analyze(anodiff.simulate("fbm", 1, 20, n_tracks=9, rng=0))
+print({"tensorflow", "keras", "sklearn", "matplotlib"} & set(sys.modules))"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_imports_run_one_way():
+    graph = {}
+    for path in PACKAGE.rglob("*.py"):
+        part = path.relative_to(PACKAGE).with_suffix("").parts[0]
+        for node in ast.parse(path.read_text(encoding="utf-8")).body:
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("anodiff."):
+                graph.setdefault(part, set()).update({node.module.split(".")[1]} - {part})
+    TopologicalSorter(graph).prepare()  # raises on a cycle
+    basics = {"simulation", "statistics", "reading"}
+    assert not any(graph[part] & basics for part in basics)
+
+
+def test_shipped_weights_are_small_and_have_records():
+    networks = list((PACKAGE / "networks").glob("*.onnx"))
+    assert len(networks) == 4
+    assert sum(path.stat().st_size for path in networks) <= 4_000_000
+    assert all({"seed", "recipe"} <= set(anodiff.network_record(path.stem)) for path in networks)
