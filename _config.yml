@@ -11,7 +11,7 @@ execute:
   stderr_output: error
 
 parse:
-  myst_enable_extensions: [colon_fence, dollarmath]
+  myst_enable_extensions: [colon_fence, deflist, dollarmath]
 
 html:
   extra_footer: Text under CC BY 4.0, code under the MIT licence.

@@ -56,7 +56,7 @@ def as_series(name: str, values: ArrayLike, shortest: int) -> Array:
     """Return real numbers with time on the last axis, at least `shortest` long."""
     if np.iscomplexobj(values):
         raise TypeError(f"{name} must be real numbers, got complex ones")
-    series = np.ma.filled(values.astype(float), np.nan) if np.ma.isMA(values) else values  # type: ignore[union-attr]
+    series = np.ma.filled(values.astype(float), np.nan) if np.ma.isMA(values) else values
     series = np.asarray(series, dtype=float)
     if series.ndim == 0:
         raise ValueError(f"{name} must be an array with time on its last axis, got one number")

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 _EXAMPLES = """examples:
   anodiff analyze spots.csv
@@ -48,15 +49,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    style = {"epilog": _EXAMPLES, "formatter_class": argparse.RawDescriptionHelpFormatter}
+    style: dict[str, Any] = {
+        "epilog": _EXAMPLES,
+        "formatter_class": argparse.RawDescriptionHelpFormatter,
+    }
     parser = argparse.ArgumentParser(
         "anodiff", description="Identify anomalous diffusion.", **style
-    )  # type: ignore[arg-type]
+    )
     parser.add_argument("--version", action="version", version=f"anodiff {version('anodiff')}")
     purpose = "fit, pool and classify tracks, and compare conditions"
     command = parser.add_subparsers(required=True).add_parser(
         "analyze", help=purpose, description=purpose, **style
-    )  # type: ignore[arg-type]
+    )
     add = command.add_argument
     add(
         "files",
@@ -90,7 +94,7 @@ def _parser() -> argparse.ArgumentParser:
         "--columns",
         type=_columns,
         metavar="ROLES",
-        help="for a table with no header, the roles in order, with _ to skip one; or role=heading pairs",
+        help="the roles in order, with _ to skip a column; or role=heading pairs",
     )
     add("--decimal", choices=[".", ","], metavar="SIGN", help="the decimal sign, if in doubt")
     add("--sheet", metavar="NAME", help="the Excel sheet, if several hold tracks")

@@ -59,7 +59,7 @@ def fgn_acvf(hurst: ArrayLike, n_lags: int, *, exposure: float = 0.0) -> Array:
     """
     alpha = 2 * np.asarray(hurst, dtype=float)[..., None]
     if not ((alpha > 0) & (alpha <= 2)).all():
-        raise ValueError(f"hurst must be above 0 and at most 1, got {hurst}")
+        raise ValueError(f"hurst must be above 0 and at most 1, got {hurst!r}")
     exposure_share(exposure)
     n_near = min(count("n_lags", n_lags), _FAR_LAG)
     power = _blurred_power(np.abs(np.arange(-1.0, n_near + 1)), alpha, exposure)

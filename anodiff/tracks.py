@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -112,7 +112,7 @@ class Tracks:
         return result
 
 
-TrackInput = Tracks | pd.DataFrame | Array | Sequence[Any]
+TrackInput: TypeAlias = Tracks | pd.DataFrame | Array | Sequence[Any]
 
 
 def as_tracks(tracks: TrackInput) -> Tracks:

@@ -23,7 +23,7 @@ _INSPECT = """async () => {
   await window.MathJax?.startup?.promise;
   const all = selector => [...document.querySelectorAll(selector)], faults = [];
   for (const image of document.images) {
-    if (!image.complete || !image.naturalWidth) faults.push('broken image ' + image.src.slice(0, 80));
+    if (!image.complete || !image.naturalWidth) faults.push('broken image ' + image.alt);
     if (!image.alt.trim() || /\\.(png|svg)$/.test(image.alt)) faults.push('no alt text');
   }
   for (const math of all('.math'))

@@ -91,7 +91,9 @@ def _reference(key: str) -> tuple[str, str, str]:
     entry = parse_file(ROOT / "book/references.bib").entries[key]
     names = [" ".join(person.last_names) for person in entry.persons["author"]]
     fields = entry.fields
-    authors = " and ".join(names) if len(names) < 3 else f"{names[0]} et al."
+    authors = (
+        " and ".join(names) if len(names) < 3 and "others" not in names else f"{names[0]} et al."
+    )
     place = fields.get("journal") or fields["howpublished"]
     link = f" https://doi.org/{fields['doi']}" if "doi" in fields else ""
     full = f"{authors} ({fields['year']}). {fields['title']}. *{place}*.{link}"

@@ -12,7 +12,7 @@ _ENDS = ("", "_low", "_high")
 
 
 def differences(conditions: list[Condition]) -> pd.DataFrame:
-    """Return, for each pair, the second's exponent less the first's, and their diffusivities' ratio."""
+    """For each pair: the second's exponent less the first's, and their diffusivities' ratio."""
     rows = []
     for first, second in combinations(conditions, 2):
         alpha, diffusivity = (

@@ -58,8 +58,8 @@ class Analysis:
     def save(self, folder: str | PathLike[str]) -> None:
         """Write ``tracks.csv`` and ``summary.png``. An input file is never overwritten."""
         check_folder(Path(folder), self._inputs)
-        writers = {TABLE: partial(write_table, self.tracks), FIGURE: self.figure().savefig}
-        write_together(Path(folder), writers)
+        table, figure = partial(write_table, self.tracks), self.figure().savefig
+        write_together(Path(folder), {TABLE: table, FIGURE: figure})
 
 
 def _stack(conditions: list[Condition], tables: list[pd.DataFrame]) -> pd.DataFrame:

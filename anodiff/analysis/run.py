@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from anodiff.analysis.condition import analyze_condition, calibrate
 from anodiff.analysis.report import Analysis
@@ -12,7 +12,7 @@ from anodiff.reading.read import read_tracks
 from anodiff.reading.tidy import UnevenTimes
 from anodiff.tracks import TrackInput, as_tracks
 
-Source = str | PathLike[str] | TrackInput
+Source: TypeAlias = str | PathLike[str] | TrackInput
 
 
 def analyze(
@@ -47,7 +47,7 @@ def analyze(
 
     Examples
     --------
-    >>> tracks = {f"alpha {a}": anodiff.simulate("fbm", a, 20, n_tracks=200, rng=0) for a in (0.6, 1)}
+    >>> tracks = {a: anodiff.simulate("fbm", a, 20, n_tracks=200, rng=0) for a in (0.6, 1)}
     >>> bool(anodiff.analyze(tracks, dt=0.01).differences.alpha_difference_low[0] > 0)
     True
     """

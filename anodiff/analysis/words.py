@@ -40,44 +40,44 @@ def _interval(row: pd.Series, name: str, style: str) -> str:
 
 
 def _describe(condition: Condition) -> Iterator[tuple[str, str]]:
-    result, facts, pooled = condition.result, condition.facts, condition.pooled
-    space, time = facts["space_unit"], facts["time_unit"]
-    clock = "time is in frames" if time == "frame" else f"{facts['dt']:.4g} {time} between frames"
-    yield (
-        "Pooled",
-        f"{result['n_tracks']:,} of {len(pooled.tracks):,} tracks, {result['n_points']:,} points; {clock}",
-    )
-    left_out = [f"{_count(n, 'row')} {why}" for why, n in facts.get("dropped", {}).items()]
-    left_out += [f"{_count(n, 'track')} ({why})" for why, n in pooled.left_out.items()]
-    yield "Left out", "; ".join(left_out) or "nothing"
-    if facts.get("n_cut"):
-        yield (
-            "Branches",
-            f"{_count(facts['n_cut'], 'track')} cut into segments, at a split, merge or repeated frame",
-        )
-    if facts["drift_speed"]:
-        yield "Drift", f"{facts['drift_speed']:.2g} {space}/{time}, common to the tracks"
-    yield "Motion", _VERDICTS[result["verdict"]]
-    if np.isfinite(result["alpha"]):
-        scale = pooled.scales["scale"].iloc[-1]
-        where = f", at {scale} frames and longer" if result["verdict"] == NO_POWER_LAW else ""
-        yield "Exponent", f"alpha = {_interval(result, 'alpha', '.2f')}{where}"
-        yield (
-            "Diffusivity",
-            f"K = {_interval(result, 'diffusivity', '.3g')} {space}²/{time}^alpha, the mean over tracks",
-        )
-        yield "Noise", f"{pooled.scales['noise'].iloc[0]:.2g} {space} per coordinate"
-    for remark in pooled.remarks:
-        yield "Note", remark
+    yield from _data_used(condition)
+    yield from _pooled_fit(condition)
     named = condition.per_track.dropna(subset="model")
     if len(named):
         shares = named.filter(regex="^p_").mean()
         listed = ", ".join(f"{name[2:].upper()} {share:.0%}" for name, share in shares.items())
-        noted = (named["model_note"] != "").sum()
-        yield (
-            "Models",
-            f"{listed} (mean probability over the {_count(len(named), 'track')} long enough to classify; {noted:,} with a note)",
-        )
+        basis = f"mean probability over the {_count(len(named), 'track')} long enough to classify"
+        yield "Models", f"{listed} ({basis}; {(named['model_note'] != '').sum():,} with a note)"
+
+
+def _data_used(condition: Condition) -> Iterator[tuple[str, str]]:
+    result, facts, pooled = condition.result, condition.facts, condition.pooled
+    time = facts["time_unit"]
+    clock = "time is in frames" if time == "frame" else f"{facts['dt']:.4g} {time} between frames"
+    used = f"{result['n_tracks']:,} of {_count(len(pooled.tracks), 'track')}"
+    yield "Pooled", f"{used}, {result['n_points']:,} points; {clock}"
+    left_out = [f"{_count(n, 'row')} {why}" for why, n in facts.get("dropped", {}).items()]
+    left_out += [f"{_count(n, 'track')} ({why})" for why, n in pooled.left_out.items()]
+    yield "Left out", "; ".join(left_out) or "nothing"
+    if facts.get("n_cut"):
+        yield "Branches", f"{_count(facts['n_cut'], 'track')} cut at a split, merge or repeat"
+
+
+def _pooled_fit(condition: Condition) -> Iterator[tuple[str, str]]:
+    result, facts, scales = condition.result, condition.facts, condition.pooled.scales
+    space, time = facts["space_unit"], facts["time_unit"]
+    if facts["drift_speed"]:
+        yield "Drift", f"{facts['drift_speed']:.2g} {space}/{time}, common to the tracks"
+    yield "Motion", _VERDICTS[result["verdict"]]
+    if len(scales):
+        coarse = result["verdict"] == NO_POWER_LAW
+        where = f", at {scales['scale'].iloc[-1]} frames and longer" if coarse else ""
+        yield "Exponent", f"alpha = {_interval(result, 'alpha', '.2f')}{where}"
+        diffusivity = f"K = {_interval(result, 'diffusivity', '.3g')} {space}²/{time}^alpha"
+        yield "Diffusivity", f"{diffusivity}, the mean over tracks"
+        yield "Noise", f"{scales['noise'].iloc[0]:.2g} {space} per coordinate"
+    for remark in condition.pooled.remarks:
+        yield "Note", remark
 
 
 def _count(n: int, noun: str) -> str:

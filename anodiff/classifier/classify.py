@@ -20,7 +20,7 @@ OTHER_NOTES = {
     "jump": "none of the five models: it has a jump (a mislinked spot?)",
 }
 IMMOBILE = "it looks immobile: its positions scatter no more than noise would"
-BROWNIAN = "it looks like plain Brownian motion, which is both FBM and SBM"
+BROWNIAN = "it looks like plain Brownian motion, which is a case of FBM, SBM and ATTM alike"
 _STEPS_IN_CACHE = 2**13
 _TRACKS_PER_JOB = 2048
 _POINTS_PER_JOB = 2**19
@@ -131,4 +131,4 @@ def _immobile(positions: Array) -> Array:
 def _brownian(cells: Array) -> Array:
     near_one = cells[:, [MODELS.index("fbm"), MODELS.index("sbm")]] @ (abs(ALPHA_GRID - 1) < 0.17)
     shares = near_one / np.maximum(cells.sum(axis=(1, 2)), 1e-9)[:, None]
-    return (shares.sum(axis=1) > 0.6) & (shares.min(axis=1) > 0.1)
+    return (shares.sum(axis=1) > 0.35) & (shares.min(axis=1) > 0.05)

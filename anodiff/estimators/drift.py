@@ -71,7 +71,9 @@ def without_drift(tracks: Tracks) -> tuple[Tracks, float]:
     n_own = np.bincount(visit)[visit, None]
     share = np.minimum(n_own / np.bincount(which)[which, None], 0.75)
     own = np.zeros_like(shift)
-    own[starts + 1] = ((1 - share) ** -0.5 - 1) * (_sums(visit, steps)[visit] / n_own - stride * velocity[which])
+    own[starts + 1] = ((1 - share) ** -0.5 - 1) * (
+        _sums(visit, steps)[visit] / n_own - stride * velocity[which]
+    )
     own = own.cumsum(axis=0)
     shift -= own - own[tracks.first_points()]
     return replace(tracks, positions=tracks.positions - shift * moving[:, None]), speed

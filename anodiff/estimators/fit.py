@@ -1,12 +1,14 @@
 """Fit FBM to each of many measured tracks."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
 from anodiff.checks import Array, exposure_share, positive
 from anodiff.estimators.likelihood import cut_into_pieces
 from anodiff.estimators.misfit import find_misfits
-from anodiff.estimators.track_posterior import needs_own_grid, track_posterior
+from anodiff.estimators.track_posterior import MOST_DATA_FOR_FIXED_GRID, track_posterior
 from anodiff.parallel import run_jobs
 from anodiff.statistics.quantiles import MEDIAN_AND_INTERVAL
 from anodiff.tracks import Batch, TrackInput, Tracks, add_note, as_tracks
@@ -17,6 +19,7 @@ COLUMNS = (
     *("diffusivity", "diffusivity_low", "diffusivity_high", "noise"),
 )
 _TRACKS_IN_CACHE = 64
+_MOST_DATA_TO_SHARE_A_ZOOM = 64
 
 
 def fit_fbm(
@@ -96,14 +99,15 @@ def _fit_batch(
     stride = int(np.gcd.reduce(batch.frames))
     frames, n_data = batch.frames // stride, dim * (n_points - 1)
     values, notes = np.full((n_tracks, len(COLUMNS)), np.nan), np.full(n_tracks, "", dtype=object)
-    block = 1 if needs_own_grid(n_data, noise) else _TRACKS_IN_CACHE
-    for start in range(0, n_tracks, block):
-        rows = slice(start, start + block)
-        steps = np.diff(batch.positions[rows], axis=1)
-        unit = np.sqrt(np.einsum("tnd,tnd->t", steps, steps) / n_data)[:, None]
+    steps = np.diff(batch.positions, axis=1)
+    sizes = np.sqrt(np.einsum("tnd,tnd->t", steps, steps) / n_data)
+    for rows in _sharing_a_grid(sizes, n_data, noise):
+        unit = sizes[rows[:1] if noise else rows, None]
         positions = batch.positions[rows] / unit[..., None]
-        pieces = cut_into_pieces(frames, positions)
-        if sum(piece.n_steps - piece.n_missing - drift for piece in pieces) < FEWEST_POINTS - 2:
+        # The approximation errs at a track's ends, which shows if it is short and the noise known.
+        pieces = cut_into_pieces(frames, positions, fine=noise is not None and n_points < 300)
+        n_free = sum(piece.band.n_steps - piece.n_missing - drift for piece in pieces)
+        if n_free < FEWEST_POINTS - 2:
             notes[rows] = "too few points lie near each other in time"
             continue
         scaled_noise = noise and noise / unit[0, 0]
@@ -116,8 +120,20 @@ def _fit_batch(
         )
         for note, shown in find_misfits(frames, positions, pieces, posterior, drift).items():
             if shown.any():
-                add_note(notes[rows], shown, note)
+                add_note(notes, rows[shown], note)
     return values, notes
+
+
+def _sharing_a_grid(sizes: Array, n_data: int, noise: float | None) -> Iterator[Array]:
+    """Yield groups of tracks whose posteriors one grid can resolve."""
+    kind: Array = np.zeros(len(sizes))
+    if n_data > (_MOST_DATA_TO_SHARE_A_ZOOM if noise else MOST_DATA_FOR_FIXED_GRID):
+        kind = np.arange(len(sizes))
+    elif noise:  # the grid then spans step sizes, which must agree to about their error
+        kind = np.floor(np.log(sizes / noise) * np.sqrt(n_data))
+    order = np.argsort(kind, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(kind[order])) + 1):
+        yield from np.split(rows, range(_TRACKS_IN_CACHE, len(rows), _TRACKS_IN_CACHE))
 
 
 def _quantiles(draws: Array) -> Array:

@@ -8,16 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from anodiff.checks import Array
-from anodiff.estimators.spectrum import MOST_STEPS, bands, signal_spectrum
+from anodiff.estimators.spectrum import MOST_STEPS, Bands, bands, signal_spectrum
 from anodiff.statistics.sine import angles, sine_transform, waves
 
 MOST_MISSING = 32
 
 
 class Piece(NamedTuple):
-    """A stretch of a batch of tracks, reduced to sums over bands of sine modes."""
+    """A stretch of a batch of tracks, reduced to sums over bands of sine modes, and over ties."""
 
-    n_steps: int
+    band: Bands
     n_missing: int
     # Products of the unknowns (each missing position, then the velocity) and the data:
     unknowns: Array  # with each other, (pair, band)
@@ -32,24 +32,33 @@ class Hypotheses:
     exposures: tuple[float, ...]
     alpha: Array
     noise: Array  # (exposure, alpha, noise level)
-    _tables: dict[int, tuple[Array, Array, Array]] = field(default_factory=dict, repr=False)
+    _tables: dict[Bands, tuple[Array, Array, Array]] = field(default_factory=dict, repr=False)
 
-    def tables(self, n: int) -> tuple[Array, Array, Array]:
-        """Return each band's precision, the log-determinant and the velocity's variance."""
-        if n not in self._tables:
-            signal, velocity = signal_spectrum(n, self.alpha, self.exposures)
-            variance = np.multiply.outer(bands(n).noise, self.noise)
-            variance += signal[..., None]
-            variance = variance.reshape(len(signal), -1)
-            log_det = bands(n).sizes @ np.log(variance, dtype=np.float32).astype(float)
-            # Only the last length is kept: tracks come sorted by length.
-            self._tables = {n: (1 / variance, log_det, velocity.repeat(self.noise.shape[-1]))}
-        return self._tables[n]
+    def tables(self, band: Bands) -> tuple[Array, Array, Array]:
+        """Return the precision (bands, then ties), the log-determinant, the velocity's variance."""
+        if (tables := self._tables.get(band)) is None:
+            tables = self._tabulate(band)
+            self._tables = {band: tables}  # only the last is kept: tracks come sorted by length
+        return tables
+
+    def _tabulate(self, band: Bands) -> tuple[Array, Array, Array]:
+        signal, covariances, velocity = signal_spectrum(band, self.alpha, self.exposures)
+        n_bands, n_levels = len(signal), self.noise.shape[-1]
+        table = np.concatenate([signal, covariances]).repeat(n_levels).reshape(-1, self.noise.size)
+        diagonal, ties = table[:n_bands], table[n_bands:]
+        diagonal += np.outer(band.noise, self.noise)
+        log_det = band.sizes @ np.log(diagonal, dtype=np.float32).astype(float)
+        np.reciprocal(diagonal, out=diagonal)
+        # The ties are weak, so the inverse of the covariance needs only its first order in them.
+        weights = diagonal[band.ties[0]] * diagonal[band.ties[1]]
+        log_det += np.einsum("ph,ph,ph->h", ties, ties, weights)
+        ties *= -weights
+        return table, log_det, velocity.repeat(n_levels)
 
 
-def cut_into_pieces(frames: Array, positions: Array) -> list[Piece]:
+def cut_into_pieces(frames: Array, positions: Array, *, fine: bool = False) -> list[Piece]:
     """Reduce tracks (track, point, axis) to pieces of bounded length and number of gaps."""
-    return [_reduce(frames[span] - frames[span][0], positions[:, span]) for span in _spans(frames)]
+    return [_reduce(frames[s] - frames[s][0], positions[:, s], fine) for s in _spans(frames)]
 
 
 def squares_and_volume(
@@ -62,7 +71,7 @@ def squares_and_volume(
     """
     total_squares, total_log_det, count = np.zeros(()), np.zeros(()), 0
     for piece in pieces:
-        precision, log_det, velocity = hypotheses.tables(piece.n_steps)
+        precision, log_det, velocity = hypotheses.tables(piece.band)
         dim, n_bands = piece.cross.shape[2:]
         squares = piece.power @ precision
         unknowns = piece.unknowns @ precision
@@ -80,7 +89,7 @@ def squares_and_volume(
         squares -= explained
         total_squares = squares if count == 0 else total_squares + squares
         total_log_det = total_log_det + dim * (log_det + np.log(widening))
-        count += dim * (piece.n_steps - piece.n_missing - drift)
+        count += dim * (piece.band.n_steps - piece.n_missing - drift)
     return total_squares, total_log_det, count
 
 
@@ -99,9 +108,9 @@ def _spans(frames: Array) -> Iterator[slice]:
         start = max(stop - 1, start + 1)
 
 
-def _reduce(frames: Array, positions: Array) -> Piece:
+def _reduce(frames: Array, positions: Array, fine: bool) -> Piece:
     n = int(frames[-1])
-    band = bands(n)
+    band = bands(n, fine)
     steps = np.diff(positions.swapaxes(1, 2))
     unknowns = band.constant[None]
     if len(frames) <= n:
@@ -115,12 +124,18 @@ def _reduce(frames: Array, positions: Array) -> Piece:
     data = sine_transform(steps)
     first, second = _pairs(len(unknowns))
     products = (
-        unknowns[first] * unknowns[second],
-        unknowns[:, None, None] * data,
-        np.einsum("tdk,tdk->tk", data, data),
+        _products(unknowns[first], unknowns[second], band),
+        _products(unknowns[:, None, None], data, band),
+        _products(data, data, band).sum(axis=1),
     )
-    sums = (np.add.reduceat(product, band.starts, axis=-1) for product in products)
-    return Piece(n, len(unknowns) - 1, *sums)
+    return Piece(band, len(unknowns) - 1, *products)
+
+
+def _products(left: Array, right: Array, band: Bands) -> Array:
+    first, second = band.ties
+    within = np.add.reduceat(left * right, band.starts, axis=-1)
+    across = left[..., first] * right[..., second] + left[..., second] * right[..., first]
+    return np.concatenate([within, across], axis=-1)
 
 
 _pairs = cache(np.triu_indices)

@@ -5,7 +5,6 @@ from scipy.special import betainc, chdtr, chdtrc
 
 from anodiff.checks import Array
 from anodiff.estimators.likelihood import Piece
-from anodiff.estimators.spectrum import bands
 from anodiff.estimators.track_posterior import Posterior
 
 FALSE_ALARMS = 0.01  # the most that each test should give on true FBM
@@ -23,7 +22,7 @@ def find_misfits(
     steps = np.diff(np.ascontiguousarray(positions.swapaxes(1, 2)))
     if frames[-1] >= len(frames):
         steps = steps[..., intervals == np.bincount(intervals.clip(max=99)).argmax()]
-    chances = {}
+    chances: dict[str, Array] = {}
     if steps.shape[-1] >= 8:
         chances |= {JUMP: _largest_step(steps), UNSTEADY: _steadiness(steps)}
     chances[CONFINED], chances[DIRECTED] = _slowest_modes(pieces, posterior, drift)
@@ -63,13 +62,13 @@ def _slowest_modes(pieces: list[Piece], posterior: Posterior, drift: bool) -> tu
     n_modes = 2 ** np.arange(5)
     ratio, freedom = np.zeros((len(posterior.best), len(n_modes))), np.zeros(len(n_modes))
     for piece in pieces:
-        precision, _, velocity = posterior.hypotheses.tables(piece.n_steps)
+        precision, _, velocity = posterior.hypotheses.tables(piece.band)
         # Filled gaps leave only the slowest modes as they were; a free drift takes the first.
-        usable = min(n_modes[-1], (piece.n_steps - 2 * piece.n_missing) // 4)
+        usable = min(n_modes[-1], (piece.band.n_steps - 2 * piece.n_missing) // 4)
         if usable <= drift:
             continue
         modes = slice(int(drift), usable)
-        shared = np.outer(velocity[posterior.best], bands(piece.n_steps).constant[modes] ** 2)
+        shared = np.outer(velocity[posterior.best], piece.band.constant[modes] ** 2)
         expected = (1 / precision[modes, posterior.best].T + shared) * posterior.best_variance[
             :, None
         ]

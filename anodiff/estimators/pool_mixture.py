@@ -51,7 +51,8 @@ class Mixture:
     def first_guess(self) -> Array:
         """Start from Brownian motion, with atoms across the tracks' range of step sizes."""
         sizes = self.modes.power @ (1 / (self.modes.signal(1, 0) + 0.05)) / self.n_data + 1e-9
-        atoms = np.linspace(*np.log(np.quantile(sizes, [0.02, 0.99])), self.n_atoms)
+        low, high = np.log(np.quantile(sizes, [0.02, 0.99]))
+        atoms = np.linspace(low, high, self.n_atoms)
         weights = np.full(self.n_atoms * len(self.class_sizes), 1 / self.n_atoms)
         return np.r_[1, 0.3, 0.05 * np.median(sizes), atoms, weights].clip(*self.limits.T)
 

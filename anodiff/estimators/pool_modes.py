@@ -65,7 +65,8 @@ def project(groups: list[Group], alpha: float, exposure: float) -> Modes:
 
     Their variances are exact at any other too, so the basis need only be near the truth.
     """
-    powers, counts, weights = [], [], {}
+    powers, counts = [], []
+    weights: dict[int, list[Array]] = {}
     for spacing, _, steps in groups:
         n = steps.shape[-1]
         noise = toeplitz(np.r_[2, -1, np.zeros(n)][:n])

@@ -1,6 +1,11 @@
-"""FBM's steps as sine modes: independent within bands of frequency, plus one shared velocity."""
+"""FBM's steps as sine modes, which are almost independent.
 
+What is left is a velocity that all odd modes share, and weak ties among the slowest modes.
+"""
+
+from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -8,25 +13,37 @@ from scipy.interpolate import CubicSpline
 from scipy.special import expit, logit
 
 from anodiff.checks import Array
-from anodiff.statistics.sine import angles, mode_variances, noise_variances, waves
+from anodiff.statistics.sine import angles, mode_covariances, mode_variances, noise_variances
 from anodiff.theory import fgn_acvf
 
 MOST_STEPS = 2048
+_TIED_MODES = {False: 10, True: 24}  # by whether the likelihood is to be fine
 _KNOTS = np.linspace(-7, 7, 36)  # logit of H, at which the variances are computed exactly
 
 
-class Bands(NamedTuple):
+@dataclass(eq=False)
+class Bands:
     """Runs of neighbouring modes that are given one variance, that of the middle one."""
 
+    n_steps: int
     starts: Array
     sizes: Array
     middles: Array
     noise: Array  # each band's variance under localisation noise of variance 1
     constant: Array  # the sine transform of a unit velocity, for every mode
+    ties: Array  # (2, pair): indices of slow modes, each a band, that are both odd or both even
+
+
+class Spectrum(NamedTuple):
+    """By exposure and exponent, in units of the variance of one unblurred step."""
+
+    variances: Array  # (band, exposure, alpha)
+    covariances: Array  # (pair, exposure, alpha)
+    velocity: Array  # its variance
 
 
 @lru_cache(maxsize=MOST_STEPS)
-def bands(n: int) -> Bands:
+def bands(n: int, fine: bool) -> Bands:
     """Split modes 1 to n into bands no wider than an eighth of their frequency."""
     edges = [0]
     while (start := edges[-1]) < n:
@@ -36,34 +53,35 @@ def bands(n: int) -> Bands:
     middles = starts + (sizes + 1) // 2
     modes = np.arange(1, n + 1)
     constant = modes % 2 * np.sqrt(2 / (n + 1)) / np.tan(angles(n, modes) / 2)
-    return Bands(starts, sizes, middles, noise_variances(n, middles), constant)
+    ties = [
+        pair for pair in combinations(range(min(n, _TIED_MODES[fine])), 2) if sum(pair) % 2 == 0
+    ]
+    pairs = np.array(ties, dtype=int).reshape(-1, 2).T
+    return Bands(n, starts, sizes, middles, noise_variances(n, middles), constant, pairs)
 
 
-def signal_spectrum(n: int, alpha: Array, exposures: tuple[float, ...]) -> tuple[Array, Array]:
-    """Return the variances of the bands (band, exposure, alpha) and of the shared velocity.
+def signal_spectrum(band: Bands, alpha: Array, exposures: tuple[float, ...]) -> Spectrum:
+    """Interpolate the exact values to these exponents."""
+    logs, correlations = (t @ _interpolation(alpha.tobytes()) for t in _at_knots(band, exposures))
+    whole, variances = np.exp(logs[0]), np.exp(logs[1:])
+    covariances = correlations * np.sqrt(variances[band.ties].prod(axis=0))
+    return Spectrum(variances, covariances, (whole - variances[0]) / band.constant[0] ** 2)
 
-    The unit is the variance of one unblurred step.
-    """
-    variances = np.exp(_log_variances(n, exposures) @ _interpolation(alpha.tobytes()))
-    return variances[1:], (variances[0] - variances[1]) / bands(n).constant[0] ** 2
 
-
-@lru_cache(maxsize=256)
-def _log_variances(n: int, exposures: tuple[float, ...]) -> Array:
-    """Tabulate the whole variance of mode 1, then each band's without the shared velocity."""
-    band = bands(n)
+@lru_cache(maxsize=1024)
+def _at_knots(band: Bands, exposures: tuple[float, ...]) -> tuple[Array, Array]:
+    """Tabulate log-variances (mode 1's whole, then each band's own), and the ties' strengths."""
+    n = band.n_steps
     acvf = _knot_acvf(exposures)[..., :n].reshape(-1, n)
-    exact = mode_variances(acvf, band.middles)
-    velocity = np.zeros(len(acvf))
-    if n >= 3:
-        # Long memory correlates the odd modes, much as a random velocity would. Its variance is
-        # chosen so that the covariance of modes 1 and 3 is exact.
-        pair = np.array([1, 3])
-        sums, angle = acvf @ waves(n, pair, 2 * np.arange(n)), angles(n, pair)
-        covariance = sums @ (np.sin(angle[::-1]) * [-1, 1]) * 2 / (n + 1) / np.diff(np.cos(angle))
-        velocity = covariance / (band.constant[0] * band.constant[2])
+    exact, covariances = mode_variances(acvf, band.middles), mode_covariances(acvf, band.ties)
+    shared = band.constant[band.ties].prod(axis=0)
+    # Long memory correlates the odd modes, much as a random velocity would. Its variance is
+    # chosen so that the covariance of modes 1 and 3 is exact.
+    velocity = covariances[:, 0] / shared[0] if n >= 3 else np.zeros(len(acvf))
     own = exact - np.outer(velocity, band.constant[band.middles - 1] ** 2)
-    return np.log(np.column_stack([exact[:, 0], own]).T).reshape(-1, len(exposures), len(_KNOTS))
+    correlations = (covariances - np.outer(velocity, shared)) / np.sqrt(own[:, band.ties].prod(1))
+    shape = -1, len(exposures), len(_KNOTS)
+    return np.log(np.c_[exact[:, 0], own].T).reshape(shape), correlations.T.reshape(shape)
 
 
 @lru_cache(maxsize=8)

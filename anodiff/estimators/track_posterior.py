@@ -9,7 +9,7 @@ from scipy.special import erf, gammaincinv
 
 from anodiff.checks import Array
 from anodiff.estimators.likelihood import Hypotheses, Piece, squares_and_volume
-from anodiff.estimators.spectrum import signal_spectrum
+from anodiff.estimators.spectrum import bands, signal_spectrum
 from anodiff.statistics.quantiles import MEDIAN_AND_INTERVAL, cell_centres, grid_quantiles
 
 # The prior. No noise, no blur and full blur are all common, so each has a weight of its own.
@@ -20,7 +20,7 @@ NOISE_SCALE = 0.9
 HEAVY_TAIL = 0.35
 # Noise is gridded by its level: log(1 + noise power / signal power) at the highest frequency.
 _HIGHEST_LEVEL = 8.0
-_MOST_DATA_FOR_FIXED_GRID = 3200
+MOST_DATA_FOR_FIXED_GRID = 3200
 _N_DRAWS = 256
 _REFINEMENT = 5
 
@@ -46,11 +46,6 @@ class Posterior(NamedTuple):
     best_variance: Array
 
 
-def needs_own_grid(n_data: int, noise: float | None) -> bool:
-    """Tell whether a posterior is too narrow for a grid that all tracks share."""
-    return bool(noise) or n_data > _MOST_DATA_FOR_FIXED_GRID
-
-
 def track_posterior(
     pieces: list[Piece],
     n_data: int,
@@ -59,14 +54,16 @@ def track_posterior(
     stride: int,
     drift: bool,
 ) -> Posterior:
-    """Fit a batch of tracks; just one if `needs_own_grid`. A step spans `stride` frames."""
+    """Fit tracks that can share a grid. A step spans `stride` frames."""
     weights = EXPOSURE_PRIOR if exposure is None else {exposure: 1.0}
     exposures = tuple((share / stride, weight) for share, weight in weights.items())
     n_levels = 1 if noise == 0 else int(np.clip(0.5 * np.sqrt(n_data), 8, 24))
     grid = _first_grid(exposures, 20 if n_data <= 250 else 40, n_levels, bool(noise))
     for _ in range(8):
         log_density, squares, count = _evaluate(pieces, grid, noise, drift)
-        narrower = needs_own_grid(n_data, noise) and _zoom(grid, log_density[0])
+        if not noise and n_data <= MOST_DATA_FOR_FIXED_GRID:
+            break
+        narrower = _zoom(grid, (log_density - log_density.max(axis=1, keepdims=True)).max(axis=0))
         if not narrower:
             break
         grid = _make_grid(exposures, narrower[0], 40, narrower[1], bool(noise))
@@ -96,7 +93,7 @@ def _make_grid(
 ) -> Grid:
     shares, weights = zip(*exposures, strict=True)
     alpha = cell_centres(*alpha_range, n_alphas)
-    fastest = signal_spectrum(16, alpha, shares)[0][-1][..., None] / 4
+    fastest = signal_spectrum(bands(16, False), alpha, shares).variances[-1][..., None] / 4
     edges = np.hstack([levels[:, :1], (levels[:, 1:] + levels[:, :-1]) / 2, levels[:, -1:]])
     if noise_given:  # even in the logarithm of the step size
         log_noise = np.log(np.expm1(levels))
@@ -128,9 +125,9 @@ def _evaluate(
 
 
 def _zoom(grid: Grid, log_density: Array) -> tuple[tuple[float, float], Array] | None:
-    """Return the box that holds the posterior, unless the grid is about that small already."""
-    density = log_density.reshape(grid.hypotheses.noise.shape)
-    n_alphas, n_levels = density.shape[1:]
+    """Return the box that holds the posteriors, unless the grid is about that small already."""
+    density: Array = log_density.reshape(grid.hypotheses.noise.shape)
+    n_alphas, n_levels = len(grid.hypotheses.alpha), grid.levels.shape[1]
     alpha_cells, levels, shrink = [], [], [1.0]
     best = np.max([_peak(sheet) for sheet in density], axis=0)
     for sheet, old in zip(density, grid.levels, strict=True):

@@ -20,7 +20,7 @@ def summary_figure(conditions: list[Condition]) -> Figure:
     """Draw the tracks of the first conditions, then four panels that hold them all."""
     with mpl.rc_context(STYLE):
         figure = Figure(figsize=(8, 9.5))
-        top, rest = figure.subfigures(2, height_ratios=[1, 2])
+        top, rest = np.ravel(figure.subfigures(2, height_ratios=[1, 2], squeeze=False))
         maps = top.subplots(1, min(len(conditions), _MOST_MAPS), squeeze=False)[0]
         for ax, condition, colour in zip(maps, conditions, PALETTE, strict=False):
             _tracks(ax, condition, colour)

@@ -1,10 +1,11 @@
 """The AnDi challenge's text format: a track per line, as ``dim;x1;…;xn;y1;…;yn;z1;…;zn``."""
 
 import re
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
+
+from anodiff.reading.table import Text
 
 # The challenge's tracks have ten points or more, which tells them from a table with no header.
 _START = re.compile(r"[123](\.0*)?(;[-+.\de]+){10}")
@@ -15,10 +16,10 @@ def is_andi(lines: list[str]) -> bool:
     return bool(_START.match(lines[0]))
 
 
-def read_andi(path: Path, encoding: str) -> pd.DataFrame:
+def read_andi(text: Text) -> pd.DataFrame:
     """Return the points of every line. A track has NaN in any axis that it lacks."""
     tracks = []
-    with path.open(encoding=encoding) as file:
+    with text.open() as file:
         for number, line in enumerate(file, start=1):
             if not line.strip():
                 continue

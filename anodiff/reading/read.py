@@ -96,7 +96,7 @@ def _read_spots(
     if "".join(text.lines[:9]).lstrip().startswith("<"):
         return read_trackmate_xml(path)
     if not columns and is_andi(text.lines):
-        return read_andi(path, text.encoding), None
+        return read_andi(text), None
     if (header := find_header(text.lines, columns)) is None:
         raise ValueError(explain_no_header(text.lines, columns))
     return read_table(text, header, decimal), None

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import pandas as pd
 
@@ -25,6 +25,11 @@ class Text(NamedTuple):
     encoding: str
     lines: list[str]
     ends_in_newline: bool = True
+
+    def open(self) -> IO[str]:
+        if isinstance(self.source, Path):
+            return self.source.open(encoding=self.encoding, errors="backslashreplace")
+        return self.source
 
 
 class Header(NamedTuple):
@@ -65,8 +70,8 @@ def explain_no_header(lines: list[str], columns: dict[str, str | int]) -> str:
             "order, as in columns=['track', 'frame', 'x', 'y'], with None for any to skip."
         )
     return (
-        f"this is not a table of tracks: no line names x and a frame or time; the first is {shown}. "
-        "For other headings, pass columns={'track': ..., 'frame': ..., 'x': ..., 'y': ...}."
+        f"this is not a table of tracks: no line names x and a frame or time; the first is {shown}"
+        ". For other headings, pass columns={'track': ..., 'frame': ..., 'x': ..., 'y': ...}."
     )
 
 
@@ -85,8 +90,8 @@ def read_table(text: Text, header: Header, decimal: str | None) -> pd.DataFrame:
     body = [row for row in rows[n_extra:] if len(row) > max(places.values())]
     if any(any(row[len(header.headings) :]) for row in body):
         raise ValueError(
-            f"some rows have more cells than the {len(header.headings)} of the first. If commas are "
-            "both separator and decimal sign, save the table again with tabs or semicolons."
+            f"some rows have more cells than the {len(header.headings)} of the first. If commas "
+            "are both separator and decimal sign, save the table again with tabs or semicolons."
         )
     numeric = [place for role, place in places.items() if role != "track"]
     last = max(i for i, cell in enumerate(body[0]) if cell) if body else 0
@@ -106,9 +111,7 @@ def read_table(text: Text, header: Header, decimal: str | None) -> pd.DataFrame:
         "chunksize": 2**17,
         "low_memory": False,
     }
-    with pd.read_csv(
-        text.source, encoding=text.encoding, encoding_errors="backslashreplace", **options
-    ) as chunks:
+    with text.open() as file, pd.read_csv(file, **options) as chunks:
         parts = list(_numbers(chunks, header, None if text.ends_in_newline else last))
     table = pd.concat(parts, ignore_index=True)
     table.attrs = {"format": header.layout.format, **_units(header, extra, body)}
@@ -172,6 +175,7 @@ def _units(header: Header, extra: list[list[str]], body: list[list[str]]) -> dic
         units["x"] = units["x"] or body[0][names.index("unit")] or None
     if len(stated := {units.get(axis) for axis in "xyz"} - {None}) > 1:
         raise ValueError(
-            f"the axes are in different units, {sorted(map(str, stated))}: convert them, or choose axes with columns="
+            f"the axes are in different units, {sorted(map(str, stated))}: convert them, or "
+            "choose the axes with columns="
         )
     return {"space_unit": units["x"], "time_unit": units.get("time")}

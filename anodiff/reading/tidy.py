@@ -110,7 +110,10 @@ def _frames_from_times(times: Array, owner: Array, dt: float | None) -> tuple[Ar
         shortest = forward[forward < 1.6 * forward.min()].mean()
         n_frames = np.round(forward / shortest)
         dt = float(f"{forward.sum() / n_frames.sum():.10g}")
-        if np.mean(np.abs(forward / shortest - n_frames) > 0.25) > 0.01 or np.mean(n_frames == 1) < 0.05:
+        if (
+            np.mean(np.abs(forward / shortest - n_frames) > 0.25) > 0.01
+            or np.mean(n_frames == 1) < 0.05
+        ):
             raise UnevenTimes(
                 f"the times are not evenly spaced: they advance by {forward.min():g} to "
                 f"{forward.max():g}. Pass dt=, and each is taken to the nearest frame."

@@ -34,6 +34,15 @@ def mode_variances(acvf: Array, modes: Array) -> Array:
     return acvf @ weights * (2 / (n + 1))
 
 
+def mode_covariances(acvf: Array, pairs: Array) -> Array:
+    """Return the exact covariances of pairs of modes, counted from 0, both odd or both even."""
+    n = acvf.shape[-1]
+    modes = np.arange(1, pairs.max(initial=0) + 2)
+    first, second = np.moveaxis((acvf @ waves(n, modes, 2 * np.arange(n)))[..., pairs], -2, 0)
+    a, b = angles(n, modes)[pairs]
+    return (second * np.sin(a) - first * np.sin(b)) * 2 / (n + 1) / (np.cos(b) - np.cos(a))
+
+
 def noise_variances(n: int, modes: Array) -> Array:
-    """Return the same for localisation noise of variance 1."""
+    """Return the modes' variances under localisation noise of variance 1."""
     return 4 * np.sin(angles(n, modes) / 2) ** 2

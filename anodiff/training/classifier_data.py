@@ -1,4 +1,4 @@
-"""The classifier's training tracks: mostly the benchmark's, and the rest as microscopes give them."""
+"""The classifier's training tracks: mostly the benchmark's, the rest as microscopes give them."""
 
 import numpy as np
 from numpy.random import Generator

@@ -41,13 +41,13 @@ def test_two_conditions_from_file_to_figure(tmp_path, capsys):
 
 
 def test_units_and_differences():
-    first, second = (
-        anodiff.simulate("fbm", 1, 40, n_tracks=300, dim=2, rng=seed) for seed in (1, 2)
-    )
-    analysis = anodiff.analyze({"a": first, "b": 2 * second}, dt=0.5, pixel_size=0.1)
+    tracks = anodiff.simulate("fbm", 1, 40, n_tracks=300, dim=2, rng=1)
+    analysis = anodiff.analyze({"a": tracks, "b": 2 * tracks}, dt=0.5, pixel_size=0.1)
     assert analysis.conditions.diffusivity[0] == pytest.approx(0.01, rel=0.06)
     pair = analysis.differences.iloc[0]
-    assert pair.alpha_difference_low < 0 < pair.alpha_difference_high
+    assert [pair.alpha_difference, pair.diffusivity_ratio] == pytest.approx([0, 4], abs=0.01)
+    width = analysis.conditions.eval("alpha_high - alpha_low")[0]
+    assert pair.alpha_difference_high == pytest.approx(width / np.sqrt(2), rel=0.05)
     assert pair.diffusivity_ratio_low < 4 < pair.diffusivity_ratio_high
 
 

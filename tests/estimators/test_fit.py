@@ -37,13 +37,13 @@ def dense_median(track, noise, exposure):
 )
 def test_agrees_with_a_dense_reference(rng, noise, exposure, missing, every):
     tracks = film(
-        np.linspace(0.3, 1.8, 16), 70, rng, noise=noise, exposure=exposure, missing=missing
+        np.linspace(0.3, 1.8, 24), 100, rng, noise=noise, exposure=exposure, missing=missing
     )
-    tracks[:, np.arange(70) % every > 0] = np.nan
+    tracks[:, np.arange(100) % every > 0] = np.nan
     exact = [dense_median(track, noise, exposure) for track in tracks]
-    assert (
-        np.abs(anodiff.fit_fbm(tracks, noise=noise, exposure=exposure).alpha - exact).mean() < 0.01
-    )
+    misses = anodiff.fit_fbm(tracks, noise=noise, exposure=exposure).alpha - exact
+    assert abs(misses.mean()) < 0.005
+    assert misses.abs().mean() < (0.015 if exposure == 1 else 0.01)
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,8 @@ def test_the_network_is_no_worse_on_very_long_series(variance):
 @pytest.mark.parametrize("drift", [False, True])
 @pytest.mark.parametrize("n", [8, 33, 150])
 def test_posterior_median_is_that_of_the_dense_likelihood(rng, n, drift):
-    steps = anodiff.fgn(rng.uniform(0, 1, 200), n, rng=rng)
+    truth = rng.uniform(0, 1, 2000)
+    steps = anodiff.fgn(truth, n, rng=rng)
     grid, logs = (np.arange(200) + 0.5) / 200, []
     for hurst in grid:
         precision = np.linalg.inv(toeplitz(anodiff.fgn_acvf(hurst, n)))
@@ -63,7 +64,10 @@ def test_posterior_median_is_that_of_the_dense_likelihood(rng, n, drift):
         logs.append(-(log_det + (n - drift) * np.log(np.vecdot(steps @ precision, steps))) / 2)
     below = np.exp(logs - np.max(logs, axis=0)).cumsum(axis=0)
     exact = [np.interp(0.5, column / column[-1], grid + 0.0025) for column in below.T]
-    assert np.abs(anodiff.hurst_posterior(steps + 3 * drift, drift=drift) - exact).mean() < 0.004
+    found = anodiff.hurst_posterior(steps + 3 * drift, drift=drift)
+    least_error = np.abs(exact - truth).mean()
+    assert np.abs(found - truth).mean() < 1.02 * least_error
+    assert np.abs(found - exact).mean() < 0.1 * least_error
 
 
 @every_method
@@ -85,10 +89,16 @@ def test_bad_rows_spoil_only_themselves(method):
 
 
 @every_method
-@pytest.mark.parametrize("hurst", [0.2, 0.5, 0.9])
+@pytest.mark.parametrize("hurst", [0.3, 0.5, 0.9])
 def test_positions_are_refused(method, hurst):
     with pytest.raises(ValueError, match="looks like positions"):
         method(anodiff.fgn(hurst, 512, n_tracks=50, rng=0).cumsum(axis=1) + 10)
+
+
+@every_method
+def test_positions_as_rough_as_steps_can_be_get_a_warning(method):
+    with pytest.warns(UserWarning, match="np.diff"):
+        method(anodiff.fgn(0.2, 512, n_tracks=50, rng=0).cumsum(axis=1) + 10)
 
 
 @pytest.mark.parametrize("n", [32, 128, 1024])

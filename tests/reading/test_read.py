@@ -23,19 +23,36 @@ TABLES = {
         "ID9,9,{track},{x},{y},0.0,{time},{frame}",
         (0.05, "µm", "sec"),
     ),
-    "old TrackMate": (TRACKMATE + "ID3,3,None,1,1,0,0,0", "ID9,9,{track},{x},{y},0,{time},{frame}", (0.05, None, None)),
-    "trackpy": ("frame,y,x,wtd_x,frame,particle", "{frame},{y},{x},99,{frame}.000,{track}", (None,) * 3),
-    "MOSAIC": (" \tTrajectory\tFrame\tx\ty\tz\tNPscore", "5\t{track}\t{frame}\t{x}\t{y}\t0\t1", (None,) * 3),
+    "old TrackMate": (
+        TRACKMATE + "ID3,3,None,1,1,0,0,0",
+        "ID9,9,{track},{x},{y},0,{time},{frame}",
+        (0.05, None, None),
+    ),
+    "trackpy": (
+        "frame,y,x,wtd_x,frame,particle",
+        "{frame},{y},{x},99,{frame}.000,{track}",
+        (None,) * 3,
+    ),
+    "MOSAIC": (
+        " \tTrajectory\tFrame\tx\ty\tz\tNPscore",
+        "5\t{track}\t{frame}\t{x}\t{y}\t0\t1",
+        (None,) * 3,
+    ),
     "Imaris": (
-        "\nPosition\n ===== \nPosition X,Position Y,Position Z,Unit,Category,Collection,Time,TrackID,ID,",
+        "\nPosition\n ===== \n"
+        "Position X,Position Y,Position Z,Unit,Category,Collection,Time,TrackID,ID,",
         "{x},{y},0,um,Spot,Position,{frame},{track},77,",
         (None, "um", None),
     ),
     "quot": ("y,x,x_err,frame,trajectory", "{y},{x},0.1,{frame},{track}", (None,) * 3),
     "ImageJ": ("Track n°,Slice n°,X,Y,Distance", "{track},{frame},{x},{y},-1", (None,) * 3),
-    "times": ("My cells, day 2\nCELL;Time (s);X [nm];Y [nm]", "{track};{time};{x};{y}", (0.05, "nm", "s")),
+    "times": (
+        "My cells, day 2\nCELL;Time (s);X [nm];Y [nm]",
+        "{track};{time};{x};{y}",
+        (0.05, "nm", "s"),
+    ),
     "spaces": ("# id frame x_px y_px", "  {track}   {frame} {x}  {y}", (None, "px", None)),
-}  # fmt: skip
+}
 
 
 def table_text(header, row):
@@ -100,9 +117,13 @@ def test_andi_tracks_of_mixed_dimensions(opened):
 
 def test_simple_xml(opened):
     body = "".join(
-        "<particle>" + "".join(f'<detection t="{p.frame}" x="{p.x}" y="{p.y}" z="0"/>' for p in part.itertuples()) + "</particle>"
+        "<particle>"
+        + "".join(
+            f'<detection t="{p.frame}" x="{p.x}" y="{p.y}" z="0"/>' for p in part.itertuples()
+        )
+        + "</particle>"
         for _, part in EXPECTED.groupby("track")
-    )  # fmt: skip
+    )
     tracks = opened(f'<Tracks spaceUnits="µm" frameInterval="60" timeUnits="ms">{body}</Tracks>')
     pd.testing.assert_frame_equal(tracks, EXPECTED.assign(track=EXPECTED.track - 1))
     assert (tracks.attrs["dt"], tracks.attrs["space_unit"]) == (60, "µm")
@@ -110,7 +131,10 @@ def test_simple_xml(opened):
 
 def test_full_xml_is_cut_at_a_split_and_keeps_the_filter(opened):
     frames = [0, 1, 2, 2, 3, 3, 0, 1, 5]
-    spots = "".join(f'<Spot ID="{i}" FRAME="{f}" POSITION_T="{2 * f}" POSITION_X="{i}" POSITION_Y="1"/>' for i, f in enumerate(frames))  # fmt: skip
+    spots = "".join(
+        f'<Spot ID="{i}" FRAME="{f}" POSITION_T="{2 * f}" POSITION_X="{i}" POSITION_Y="1"/>'
+        for i, f in enumerate(frames)
+    )
     tracks = ""
     for name, edges in {4: [(0, 1), (1, 2), (3, 1), (2, 4), (3, 5)], 7: [(6, 7)]}.items():
         links = "".join(f'<Edge SPOT_SOURCE_ID="{a}" SPOT_TARGET_ID="{b}"/>' for a, b in edges)
