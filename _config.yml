@@ -33,12 +33,15 @@ sphinx:
     autodoc_typehints: none
     bibtex_reference_style: author_year
     bibtex_default_style: plain
+    html_context:
+      default_mode: auto
     html_static_path: [book/_static]
     html_theme_options:
       navbar_persistent: []
     napoleon_use_param: false
     napoleon_use_rtype: false
     napoleon_use_ivar: true
+    nitpick_ignore_regex: [["py:class", DataFrame]]
     nb_execution_raise_on_error: true
     nb_execution_show_tb: true
     nb_merge_streams: true

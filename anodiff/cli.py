@@ -15,8 +15,6 @@ _EXAMPLES = """examples:
   anodiff analyze linked.csv --dt 0.01 --pixel-size 0.16 --exposure 1
   anodiff analyze no_header.txt --columns track,time,x,y
   anodiff analyze cells.xlsx --columns track=Cell,x=PosA,y=PosB --sheet Day2"""
-# Below this, starting more processes takes longer than they save.
-_BYTES_WORTH_MORE_CORES = 5 * 10**6
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -33,8 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         from anodiff.analysis.run import analyze
 
         check_folder(folder, files)
-        large = sum(file.stat().st_size for file in files) > _BYTES_WORTH_MORE_CORES
-        with parallel_config(n_jobs=jobs or (-1 if large else 1)):
+        with parallel_config("threading", n_jobs=jobs):  # processes would triple the memory
             analysis = analyze(files, **options)
         analysis.save(folder)
     except (ValueError, OSError) as error:
@@ -98,7 +95,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--decimal", choices=[".", ","], metavar="SIGN", help="the decimal sign, if in doubt")
     add("--sheet", metavar="NAME", help="the Excel sheet, if several hold tracks")
-    add("--jobs", type=int, metavar="N", help="cores to use (default: all, for a large file)")
+    add("--jobs", type=int, default=-1, metavar="N", help="cores to use (default: all)")
     return parser
 
 

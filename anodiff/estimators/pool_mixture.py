@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.sparse import hstack
 
 from anodiff.checks import Array
 from anodiff.estimators.pool_modes import Modes
@@ -31,13 +32,15 @@ class Mixture:
 
     def __init__(self, modes: Modes, noise: float | None, exposure: float | None) -> None:
         self.modes = modes
+        self.sums = hstack([modes.power, modes.counts], format="csr")
         self.n_data = modes.counts @ np.bincount(modes.group)
         n_tracks = len(self.n_data)
         self.n_atoms = min(_MOST_ATOMS, n_tracks)
         n_classes = min(_MOST_CLASSES, 1 + n_tracks // _TRACKS_PER_CLASS)
         edges = np.quantile(self.n_data, np.arange(1, n_classes) / n_classes)
-        self.classes = np.unique(edges.searchsorted(self.n_data), return_inverse=True)[1]
-        self.class_sizes = np.bincount(self.classes)
+        classes = edges.searchsorted(self.n_data)
+        self.in_class = np.equal.outer(np.unique(classes), classes).astype(float)
+        self.class_sizes = self.in_class.sum(axis=1)
         self.limits = np.array(
             [
                 ALPHA_LIMITS,
@@ -73,25 +76,25 @@ class Mixture:
     def weigh(self, parameters: Array, variances: Array) -> Fit:
         """Evaluate the likelihood, with these variances (atom, mode)."""
         log_det = np.add.reduceat(np.log(variances), self._group_starts(), axis=1)
-        deviance = self.modes.power @ (1 / variances).T + self.modes.counts @ log_det.T
-        shares = np.multiply(deviance.T, -0.5, order="C")
+        shares = (self.sums @ (np.hstack([1 / variances, log_det]).T / -2)).T.copy()
         top = shares.max(axis=0)
         shares -= top
         np.exp(np.maximum(shares, -200, out=shares), out=shares)
-        shares *= self._weights(parameters).take(self.classes, axis=1)
+        shares *= self._weights(parameters) @ self.in_class
         total = shares.sum(axis=0)
         shares /= total
         return Fit(parameters, top + np.log(total), shares)
 
-    def mode_counts(self, fit: Fit) -> Array:
-        """Return how many data each atom has in each mode."""
-        return (self.modes.counts.T @ fit.shares.T)[self.modes.group].T
+    def totals(self, fit: Fit) -> tuple[Array, Array]:
+        """Return each atom's power in each mode, and how many data it has there."""
+        power, counts = np.split(self.sums.T @ fit.shares.T, [len(self.modes.group)])
+        return power.T, counts[self.modes.group].T
 
     def information(self, fit: Fit) -> Array:
         """Return the Fisher information on the first 3 parameters and a factor on all atoms."""
         variances, slopes, by_atom = self.variances(fit.parameters)
         relative = np.array([*slopes, by_atom]) / variances
-        return np.einsum("iam,jam,am->ij", relative, relative, self.mode_counts(fit)) / 2
+        return np.einsum("iam,jam,am->ij", relative, relative, self.totals(fit)[1]) / 2
 
     def maximise(self, start: Array, alpha: float | None = None) -> Fit:
         """Maximise the likelihood, with the exponent held if it is given."""
@@ -124,11 +127,11 @@ class Mixture:
     def _objective(self, parameters: Array) -> tuple[float, Array]:
         variances, slopes, by_atom = self.variances(parameters)
         fit = self.weigh(parameters, variances)
-        power = (self.modes.power.T @ fit.shares.T).T
-        pull = (power / variances - self.mode_counts(fit)) / (2 * variances)
+        power, counts = self.totals(fit)
+        pull = (power / variances - counts) / (2 * variances)
         # Each weight has a price, which makes the best ones sum to 1 with no constraint.
         weights = self._weights(parameters)
-        members = np.array([np.bincount(self.classes, share) for share in fit.shares])
+        members = fit.shares @ self.in_class.T
         gradient = np.r_[
             np.einsum("iam,am->i", slopes, pull),
             np.vecdot(by_atom, pull),

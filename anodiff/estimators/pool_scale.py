@@ -112,7 +112,7 @@ def _widening(best: Fit, low: Fit, high: Fit) -> float:
 
 def _exponents_differ(model: Mixture, best: Fit) -> bool:
     """Test whether letting each track draw from several exponents raises the likelihood much."""
-    variances, counts = model.variances(best.parameters)[0], model.mode_counts(best) + 1e-9
+    variances, counts = model.variances(best.parameters)[0], model.totals(best)[1] + 1e-9
     likelihoods = []
     for shift in _SHIFTS:
         moved = best.parameters.copy()

@@ -13,9 +13,10 @@ import pandas as pd
 from anodiff.reading.formats import Layout, is_enough, plain_name, recognise, unit_in
 
 _SEPARATORS = ("\t", ";", ",", "|", " ")
+_NO_VALUE = ("", "NaN", "nan", "NA", "N/A", "n/a", "#N/A", "None", "null")
 _MOST_TITLE_LINES = 200
 _MOST_EXTRA_HEADERS = 3
-_NUMBER = re.compile(r"\s*[-+]?([\d.,]*\d[.,]?(e[-+]?\d+)?|nan?|inf|)\s*", re.IGNORECASE)
+_NUMBER = re.compile(r"\s*[-+]?([\d.,]*\d[.,]?(e[-+]?\d+)?|nan?|inf)\s*", re.IGNORECASE)
 
 
 class Text(NamedTuple):
@@ -78,7 +79,7 @@ def explain_no_header(lines: list[str], columns: dict[str, str | int]) -> str:
 def read_table(text: Text, header: Header, decimal: str | None) -> pd.DataFrame:
     """Return a column for each role, with the format and the units in ``attrs``."""
     places = header.layout.places
-    rows = [_cells(line, header.separator) for line in text.lines[header.line + 1 :]]
+    rows = _rows(text.lines[header.line + 1 :], header.separator)
     n_extra = next((i for i, row in enumerate(rows) if _is_data(row, places["x"])), len(rows))
     extra = [row for row in rows[:n_extra] if len(row) > max(places.values())]
     if n_extra == len(rows):
@@ -99,19 +100,20 @@ def read_table(text: Text, header: Header, decimal: str | None) -> pd.DataFrame:
         "sep": r"\s+" if header.separator == " " else header.separator,
         "decimal": decimal or _decimal_sign([row[place] for row in body for place in numeric]),
         "thousands": {".": ",", ",": ".", None: None}[decimal],
-        "skiprows": header.line + 1 + n_extra,
+        "skiprows": n_extra,
         "header": None,
         "usecols": {*places.values(), *([] if text.ends_in_newline else [last])},
         "dtype": {places["track"]: "category"} if "track" in places else None,
         "keep_default_na": False,
-        "na_values": dict.fromkeys(
-            numeric, ("", "NaN", "nan", "NA", "N/A", "#N/A", "None", "null")
-        ),
+        "na_values": dict.fromkeys(numeric, _NO_VALUE),
         "skipinitialspace": True,
         "chunksize": 2**17,
         "low_memory": False,
     }
-    with text.open() as file, pd.read_csv(file, **options) as chunks:
+    with text.open() as file:
+        for _ in range(header.line + 1):
+            file.readline()
+        chunks = pd.read_csv(file, **options)
         parts = list(_numbers(chunks, header, None if text.ends_in_newline else last))
     table = pd.concat(parts, ignore_index=True)
     table.attrs = {"format": header.layout.format, **_units(header, extra, body)}
@@ -137,19 +139,17 @@ def _numbers(
         raise ValueError("the file is cut off: it ends in the middle of a row")
 
 
+def _rows(lines: list[str], separator: str) -> list[list[str]]:
+    trimmed = [line.strip() for line in lines] if separator == " " else lines
+    return list(csv.reader(trimmed, delimiter=separator, skipinitialspace=True))
+
+
 def _cells(line: str, separator: str) -> list[str]:
-    return next(
-        csv.reader(
-            [line.strip("\r\n") if separator != " " else line.strip()],
-            delimiter=separator,
-            skipinitialspace=True,
-        ),
-        [],
-    )
+    return _rows([line], separator)[0]
 
 
 def _is_data(cells: list[str], place: int) -> bool:
-    return place < len(cells) and bool(cells[place].strip() and _NUMBER.fullmatch(cells[place]))
+    return place < len(cells) and bool(_NUMBER.fullmatch(cells[place]))
 
 
 def _decimal_sign(cells: list[str]) -> str:
@@ -172,7 +172,7 @@ def _units(header: Header, extra: list[list[str]], body: list[list[str]]) -> dic
         units[role] = next((unit for unit in found if unit), None)
     names = [plain_name(heading) for heading in header.headings]
     if "unit" in names and body and len(body[0]) > names.index("unit"):
-        units["x"] = units["x"] or body[0][names.index("unit")] or None
+        units["x"] = units["x"] or body[0][names.index("unit")].strip() or None
     if len(stated := {units.get(axis) for axis in "xyz"} - {None}) > 1:
         raise ValueError(
             f"the axes are in different units, {sorted(map(str, stated))}: convert them, or "

@@ -170,6 +170,18 @@ def test_every_dropped_row_is_counted(opened):
     }
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        'label,track,frame,x\n"two\nlines",1,0,1\nb,1,1,2\n',
+        "track,frame,x\n-,-,(um)\n1,0,1\n1,1,2\n",
+        '"An open quote in a title\ntrack,frame,x\n\n1,0,1\n1,1,2',
+    ],
+)
+def test_odd_first_rows_lose_nothing(opened, text):
+    assert opened(text).x.tolist() == [1, 2]
+
+
 def test_names_that_only_look_like_one_number_stay_apart(opened):
     assert opened("track,frame,x\n1.1,0,1\n1.10,0,2\n01,0,3\n1,0,4\n").track.nunique() == 4
 
