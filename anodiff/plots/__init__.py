@@ -3,6 +3,7 @@
 from anodiff.plots.confusion import confusion
 from anodiff.plots.flipbook import flipbook
 from anodiff.plots.style import COLOURS, band, log_axis, mean_band, shades, use_style
+from anodiff.plots.tables import plus_minus
 
 __all__ = [
     "COLOURS",
@@ -11,6 +12,7 @@ __all__ = [
     "flipbook",
     "log_axis",
     "mean_band",
+    "plus_minus",
     "shades",
     "use_style",
 ]
