@@ -6,21 +6,15 @@ import numpy as np
 import pandas as pd
 
 from anodiff.checks import Array, exposure_share
+from anodiff.classifier.doubts import add_doubts
 from anodiff.classifier.features import OTHER_KINDS, PADDED_LENGTHS, network_inputs, pad_tracks
 from anodiff.classifier.posterior import TRAINING_PRIOR, model_and_alpha, model_columns, read_logits
 from anodiff.classifier.views import FEWEST_POINTS, View, views_of
 from anodiff.networks import run_network
 from anodiff.parallel import run_jobs
-from anodiff.theory import ALPHA_GRID, MODELS
-from anodiff.tracks import Batch, TrackInput, add_note, as_tracks
+from anodiff.theory import MODELS
+from anodiff.tracks import Batch, TrackInput, as_tracks
 
-OTHER_NOTES = {
-    "confined": "none of the five models: it looks confined",
-    "drifting": "none of the five models: it seems to drift",
-    "jump": "none of the five models: it has a jump (a mislinked spot?)",
-}
-IMMOBILE = "it looks immobile: its positions scatter no more than noise would"
-BROWNIAN = "it looks like plain Brownian motion, which is a case of FBM, SBM and ATTM alike"
 _STEPS_IN_CACHE = 2**13
 _TRACKS_PER_JOB = 2048
 _POINTS_PER_JOB = 2**19
@@ -102,13 +96,7 @@ def _classify(batches: list[Batch], exposure: float | None) -> tuple[Array, Arra
     judged = cells.any(axis=(1, 2))
     values = np.full((len(notes), len(MODELS) + 3), np.nan)
     values[judged] = np.hstack(model_and_alpha(cells[judged]))
-
-    immobile = np.concatenate([_immobile(batch.positions) for batch in batches])
-    alien = (others.sum(axis=1) > 0.5) & ~immobile
-    add_note(notes, judged & immobile, IMMOBILE)
-    for index, kind in enumerate(OTHER_KINDS):
-        add_note(notes, alien & (others.argmax(axis=1) == index), OTHER_NOTES[kind])
-    add_note(notes, _brownian(cells) & ~alien, BROWNIAN)
+    add_doubts(notes, batches, cells, others)
     return values, notes
 
 
@@ -116,19 +104,3 @@ def _judge(views: tuple[View, ...], length: int, exposure: float | None) -> tupl
     inputs = network_inputs(*pad_tracks([view.positions for view in views], length))
     shares = None if exposure is None else exposure / np.array([view.stride for view in views])
     return read_logits(run_network("classifier", inputs), shares)
-
-
-def _immobile(positions: Array) -> Array:
-    """Tell which tracks have successive positions no more alike than white noise gives."""
-    _, n_points, dim = positions.shape
-    axes = np.ascontiguousarray((positions - positions[:, :1]).swapaxes(1, 2))
-    axes -= axes.mean(axis=-1, keepdims=True)
-    power = np.vecdot(axes, axes)
-    correlation = np.vecdot(axes[..., 1:], axes[..., :-1]) / np.where(power > 0, power, 1)
-    return correlation.mean(axis=1) < min(0.2, 2.33 / np.sqrt(n_points * dim))
-
-
-def _brownian(cells: Array) -> Array:
-    near_one = cells[:, [MODELS.index("fbm"), MODELS.index("sbm")]] @ (abs(ALPHA_GRID - 1) < 0.17)
-    shares = near_one / np.maximum(cells.sum(axis=(1, 2)), 1e-9)[:, None]
-    return (shares.sum(axis=1) > 0.35) & (shares.min(axis=1) > 0.05)

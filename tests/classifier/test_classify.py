@@ -83,6 +83,13 @@ def test_gaps_leave_a_sound_answer(rng, gaps):
     assert accuracy(drawn) > 0.82
 
 
+def test_coarse_pixels_get_a_note_and_true_waiting_does_not():
+    pixels = np.round(0.3 * anodiff.simulate("fbm", 1, 200, n_tracks=20, dim=2, rng=0))
+    waiting = anodiff.simulate("ctrw", 0.7, 200, n_tracks=20, dim=2, rng=0)
+    assert anodiff.classify(pixels).note.str.contains("rounded").all()
+    assert not anodiff.classify(waiting).note.str.contains("rounded").any()
+
+
 def test_hopeless_tracks_get_a_note(rng):
     sparse = np.full((400, 2), np.nan)
     sparse[np.arange(1, 20) ** 2] = rng.normal(size=(19, 2))

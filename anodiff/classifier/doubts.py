@@ -1,0 +1,56 @@
+"""The notes that say when a track's five probabilities should not be taken at face value."""
+
+import numpy as np
+
+from anodiff.checks import Array
+from anodiff.classifier.features import OTHER_KINDS
+from anodiff.theory import ALPHA_GRID, MODELS
+from anodiff.tracks import Batch, add_note
+
+OTHER_NOTES = {
+    "confined": "none of the five models: it looks confined",
+    "drifting": "none of the five models: it seems to drift",
+    "jump": "none of the five models: it has a jump (a mislinked spot?)",
+}
+IMMOBILE = "it looks immobile: its positions scatter no more than noise would"
+BROWNIAN = "it looks like plain Brownian motion, which is a case of FBM, SBM and ATTM alike"
+ROUNDED = "its positions are rounded to a grid coarser than its steps, which looks like waiting"
+
+
+def add_doubts(notes: Array, batches: list[Batch], cells: Array, others: Array) -> None:
+    """Add to the notes of the batches' tracks, given the network's output for them."""
+    immobile, rounded = (
+        np.concatenate([test(batch.positions) for batch in batches]) & cells.any(axis=(1, 2))
+        for test in (_immobile, _rounded)
+    )
+    alien = (others.sum(axis=1) > 0.5) & ~immobile
+    add_note(notes, immobile, IMMOBILE)
+    add_note(notes, rounded, ROUNDED)
+    for index, kind in enumerate(OTHER_KINDS):
+        add_note(notes, alien & (others.argmax(axis=1) == index), OTHER_NOTES[kind])
+    add_note(notes, _brownian(cells) & ~alien, BROWNIAN)
+
+
+def _rounded(positions: Array) -> Array:
+    """Tell which tracks mostly stand still, and otherwise move by one fixed amount."""
+    sizes = np.abs(np.diff(positions, axis=1)).reshape(len(positions), -1)
+    n_moves = np.count_nonzero(sizes, axis=1)
+    smallest = sizes.min(axis=1, keepdims=True, initial=np.inf, where=sizes > 0)
+    n_smallest = np.count_nonzero((sizes > 0) & (sizes < 1.001 * smallest), axis=1)
+    return (n_moves < 0.5 * sizes.shape[1]) & (n_smallest >= np.maximum(n_moves / 2, 3))
+
+
+def _immobile(positions: Array) -> Array:
+    """Tell which tracks have successive positions no more alike than white noise gives."""
+    _, n_points, dim = positions.shape
+    axes = np.ascontiguousarray((positions - positions[:, :1]).swapaxes(1, 2))
+    axes -= axes.mean(axis=-1, keepdims=True)
+    power = np.vecdot(axes, axes)
+    correlation = np.vecdot(axes[..., 1:], axes[..., :-1]) / np.where(power > 0, power, 1)
+    return correlation.mean(axis=1) < min(0.2, 2.33 / np.sqrt(n_points * dim))
+
+
+def _brownian(cells: Array) -> Array:
+    near_one = cells[:, [MODELS.index("fbm"), MODELS.index("sbm")]] @ (abs(ALPHA_GRID - 1) < 0.17)
+    shares = near_one / np.maximum(cells.sum(axis=(1, 2)), 1e-9)[:, None]
+    return (shares.sum(axis=1) > 0.35) & (shares.min(axis=1) > 0.05)
