@@ -16,6 +16,8 @@ _VERDICTS = {
     UNDECIDED: "These tracks cannot settle whether the motion is Brownian.",
     NO_POWER_LAW: "The exponent changes with the time scale, so no single one is claimed.",
 }
+_UNCORRELATED = "The steps are uncorrelated, but many tracks are not plain Brownian motion."
+_MOST_DISSENT = 0.3
 _MOST_PAIRS = 6
 
 
@@ -68,7 +70,9 @@ def _pooled_fit(condition: Condition) -> Iterator[tuple[str, str]]:
     space, time = facts["space_unit"], facts["time_unit"]
     if facts["drift_speed"]:
         yield "Drift", f"{facts['drift_speed']:.2g} {space}/{time}, common to the tracks"
-    yield "Motion", _VERDICTS[result["verdict"]]
+    dissent = _dissent(condition)
+    misleading = dissent and result["verdict"] == BROWNIAN
+    yield "Motion", _UNCORRELATED if misleading else _VERDICTS[result["verdict"]]
     if len(scales):
         coarse = result["verdict"] == NO_POWER_LAW
         where = f", at {scales['scale'].iloc[-1]} frames and longer" if coarse else ""
@@ -76,8 +80,23 @@ def _pooled_fit(condition: Condition) -> Iterator[tuple[str, str]]:
         diffusivity = f"K = {_interval(result, 'diffusivity', '.3g')} {space}²/{time}^alpha"
         yield "Diffusivity", f"{diffusivity}, the mean over tracks"
         yield "Noise", f"{scales['noise'].iloc[0]:.2g} {space} per coordinate"
-    for remark in condition.pooled.remarks:
+    for remark in filter(None, [*condition.pooled.remarks, dissent]):
         yield "Note", remark
+
+
+def _dissent(condition: Condition) -> str:
+    """Say so if the classifier, which also sees waiting and ageing, contradicts the pooled fit."""
+    named, result = condition.per_track.dropna(subset="model"), condition.result
+    apart = named["model_alpha_high"].lt(result["alpha_low"]) | named["model_alpha_low"].gt(
+        result["alpha_high"]
+    )
+    if result["verdict"] == NO_POWER_LAW or apart.sum() <= _MOST_DISSENT * len(named):
+        return ""
+    return (
+        f"for {apart.mean():.0%} of the classified tracks, the classifier finds another exponent "
+        f"(its median over all of them is {named['model_alpha'].median():.2f}); the pooled fit "
+        "assumes FBM, and does not see trapping or ageing"
+    )
 
 
 def _count(n: int, noun: str) -> str:

@@ -44,6 +44,9 @@ def pool_fbm(
     disagree, no single power law holds: the note gives them all, and the row is that of the
     coarsest scale, which the camera disturbs least.
 
+    The exponent is that of FBM, read from the steps' correlations. Trapping and ageing leave the
+    steps uncorrelated, so they give 1 here: look for them with `classify`.
+
     Parameters
     ----------
     tracks, dt, noise, exposure

@@ -61,6 +61,12 @@ def test_different_units_are_not_compared_and_microns_take_no_pixel_size():
         anodiff.analyze(files, pixel_size=0.1)
 
 
+@pytest.mark.parametrize("model", ["attm", "ctrw", "sbm"])
+def test_ageing_tracks_are_not_called_brownian(model):
+    text = str(anodiff.analyze(anodiff.simulate(model, 0.5, 200, n_tracks=40, dim=2, rng=0)))
+    assert "Consistent with Brownian" not in text
+
+
 def test_names_stay_text():
     source = save_tracks("tracks.csv", names=["=1+1", "$x$", "@a"])
     analysis = anodiff.analyze({r"_$\nonsense$": source, "=2": source})
