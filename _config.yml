@@ -35,6 +35,7 @@ sphinx:
     bibtex_default_style: plain
     html_context:
       default_mode: auto
+    html_css_files: [book.css]
     html_static_path: [book/_static]
     html_theme_options:
       navbar_persistent: []

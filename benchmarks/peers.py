@@ -28,7 +28,8 @@ def _msd(tracks: Any, max_lag: int, fit: bool) -> Call:
 
     def work() -> Any:
         msd = trackpy.imsd(table, 1, 1, max_lagtime=max_lag)
-        return trackpy.utils.fit_powerlaw(msd, plot=False) if fit else msd
+        # The fit raises an error on the NaN that a short track has at long lags.
+        return trackpy.utils.fit_powerlaw(msd.ffill(), plot=False) if fit else msd
 
     return work
 
@@ -36,11 +37,6 @@ def _msd(tracks: Any, max_lag: int, fit: bool) -> Call:
 def _pooled(tracks: Any) -> Call:
     table = _table(tracks)
     return lambda: trackpy.utils.fit_powerlaw(trackpy.emsd(table, 1, 1, 10), plot=False)
-
-
-def _drift(tracks: Any) -> Call:
-    table = _table(tracks)
-    return lambda: trackpy.subtract_drift(table.copy())
 
 
 def _simulate(model: str, alpha: float) -> Callable[[Any], Call]:
@@ -60,7 +56,6 @@ PEERS: dict[str, Callable[[Any], Call]] = {
     "trackpy imsd and fit, 10 lags": lambda tracks: _msd(tracks, 10, fit=True),
     "trackpy imsd and fit, 100 lags": lambda tracks: _msd(tracks, 100, fit=True),
     "trackpy emsd and fit": _pooled,
-    "trackpy subtract_drift": _drift,
     **{f"andi-datasets {m}": _simulate(m, 0.7) for m in ("attm", "ctrw", "fbm", "sbm")},
     "andi-datasets lw": _simulate("lw", 1.5),
 }

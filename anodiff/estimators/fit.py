@@ -8,6 +8,7 @@ import pandas as pd
 from anodiff.checks import Array, exposure_share, positive
 from anodiff.estimators.likelihood import cut_into_pieces
 from anodiff.estimators.misfit import find_misfits
+from anodiff.estimators.screen import gapless_windows
 from anodiff.estimators.track_posterior import MOST_DATA_FOR_FIXED_GRID, track_posterior
 from anodiff.parallel import run_jobs
 from anodiff.statistics.quantiles import MEDIAN_AND_INTERVAL
@@ -111,7 +112,8 @@ def _fit_batch(
             notes[rows] = "too few points lie near each other in time"
             continue
         scaled_noise = noise and noise / unit[0, 0]
-        posterior = track_posterior(pieces, n_data, scaled_noise, exposure, stride, drift)
+        windows = gapless_windows(frames, positions)
+        posterior = track_posterior(pieces, windows, n_data, scaled_noise, exposure, stride, drift)
         per_step = np.exp(-np.log(dt * stride) * posterior.alpha_draws) if dt * stride != 1 else 1
         values[rows, :3] = posterior.alpha
         values[rows, 3:6] = unit**2 * _quantiles(posterior.variance_draws * per_step / 2)

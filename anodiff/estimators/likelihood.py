@@ -32,7 +32,11 @@ class Hypotheses:
     exposures: tuple[float, ...]
     alpha: Array
     noise: Array  # (exposure, alpha, noise level)
+    kept: Array | slice = field(default_factory=lambda: slice(None))  # of the flattened grid
     _tables: dict[Bands, tuple[Array, Array, Array]] = field(default_factory=dict, repr=False)
+
+    def only(self, kept: Array) -> "Hypotheses":
+        return Hypotheses(self.exposures, self.alpha, self.noise, kept)
 
     def tables(self, band: Bands) -> tuple[Array, Array, Array]:
         """Return the precision (bands, then ties), the log-determinant, the velocity's variance."""
@@ -43,17 +47,17 @@ class Hypotheses:
 
     def _tabulate(self, band: Bands) -> tuple[Array, Array, Array]:
         signal, covariances, velocity = signal_spectrum(band, self.alpha, self.exposures)
-        n_bands, n_levels = len(signal), self.noise.shape[-1]
-        table = np.concatenate([signal, covariances]).repeat(n_levels).reshape(-1, self.noise.size)
-        diagonal, ties = table[:n_bands], table[n_bands:]
-        diagonal += np.outer(band.noise, self.noise)
+        curves = np.arange(self.noise.size)[self.kept] // self.noise.shape[-1]
+        table = np.concatenate([signal, covariances]).reshape(-1, velocity.size).take(curves, 1)
+        diagonal, ties = table[: len(signal)], table[len(signal) :]
+        diagonal += np.outer(band.noise, self.noise.ravel()[self.kept])
         log_det = band.sizes @ np.log(diagonal, dtype=np.float32).astype(float)
         np.reciprocal(diagonal, out=diagonal)
         # The ties are weak, so the inverse of the covariance needs only its first order in them.
         weights = diagonal[band.ties[0]] * diagonal[band.ties[1]]
         log_det += np.einsum("ph,ph,ph->h", ties, ties, weights)
         ties *= -weights
-        return table, log_det, velocity.repeat(n_levels)
+        return table, log_det, velocity.take(curves)
 
 
 def cut_into_pieces(frames: Array, positions: Array, *, fine: bool = False) -> list[Piece]:

@@ -60,18 +60,16 @@ def _steadiness(steps: Array) -> Array:
 def _slowest_modes(pieces: list[Piece], posterior: Posterior, drift: bool) -> tuple[Array, Array]:
     """Compare the power of the slowest 1, 2, 4, 8 and 16 modes with the fit's."""
     n_modes = 2 ** np.arange(5)
-    ratio, freedom = np.zeros((len(posterior.best), len(n_modes))), np.zeros(len(n_modes))
+    ratio, freedom = np.zeros((len(posterior.alpha), len(n_modes))), np.zeros(len(n_modes))
     for piece in pieces:
-        precision, _, velocity = posterior.hypotheses.tables(piece.band)
+        precision, _, velocity = posterior.best.tables(piece.band)
         # Filled gaps leave only the slowest modes as they were; a free drift takes the first.
         usable = min(n_modes[-1], (piece.band.n_steps - 2 * piece.n_missing) // 4)
         if usable <= drift:
             continue
         modes = slice(int(drift), usable)
-        shared = np.outer(velocity[posterior.best], piece.band.constant[modes] ** 2)
-        expected = (1 / precision[modes, posterior.best].T + shared) * posterior.best_variance[
-            :, None
-        ]
+        shared = np.outer(velocity, piece.band.constant[modes] ** 2)
+        expected = (1 / precision[modes].T + shared) * posterior.best_variance[:, None]
         counted = np.arange(usable)[modes, None] < n_modes
         if drift:
             counted &= np.arange(usable)[modes, None] % 2 == 1  # even modes do not see a drift

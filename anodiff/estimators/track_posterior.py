@@ -21,6 +21,8 @@ HEAVY_TAIL = 0.35
 # Noise is gridded by its level: log(1 + noise power / signal power) at the highest frequency.
 _HIGHEST_LEVEL = 8.0
 MOST_DATA_FOR_FIXED_GRID = 3200
+_ZOOMED_ALPHAS = 24
+_PLAUSIBLE = 16  # below the best log-density
 _N_DRAWS = 256
 _REFINEMENT = 5
 
@@ -41,13 +43,13 @@ class Posterior(NamedTuple):
     alpha_draws: Array
     variance_draws: Array
     noise_draws: Array
-    hypotheses: Hypotheses
-    best: Array  # the most probable hypothesis
+    best: Hypotheses  # each track's most probable
     best_variance: Array
 
 
 def track_posterior(
     pieces: list[Piece],
+    windows: list[Piece],
     n_data: int,
     noise: float | None,
     exposure: float | None,
@@ -59,14 +61,14 @@ def track_posterior(
     exposures = tuple((share / stride, weight) for share, weight in weights.items())
     n_levels = 1 if noise == 0 else int(np.clip(0.5 * np.sqrt(n_data), 8, 24))
     grid = _first_grid(exposures, 20 if n_data <= 250 else 40, n_levels, bool(noise))
+    if not noise and n_data <= MOST_DATA_FOR_FIXED_GRID:
+        return _summarise(grid, *_screened(pieces, windows, grid, drift), noise)
     for _ in range(8):
         log_density, squares, count = _evaluate(pieces, grid, noise, drift)
-        if not noise and n_data <= MOST_DATA_FOR_FIXED_GRID:
-            break
         narrower = _zoom(grid, (log_density - log_density.max(axis=1, keepdims=True)).max(axis=0))
         if not narrower:
             break
-        grid = _make_grid(exposures, narrower[0], 40, narrower[1], bool(noise))
+        grid = _make_grid(exposures, narrower[0], _ZOOMED_ALPHAS, narrower[1], bool(noise))
     else:
         log_density, squares, count = _evaluate(pieces, grid, noise, drift)
     return _summarise(grid, log_density, squares, count, noise)
@@ -78,7 +80,7 @@ def _first_grid(
 ) -> Grid:
     levels = _HIGHEST_LEVEL * np.linspace(0, 1, n_levels) ** 1.6
     if noise_given:  # the level then fixes the step size, which may be anything
-        levels = np.log1p(np.exp(np.linspace(-30, _HIGHEST_LEVEL, 40)))
+        levels = np.log1p(np.exp(np.linspace(-30, _HIGHEST_LEVEL, 32)))
     return _make_grid(
         exposures, (0, 2), n_alphas, np.tile(levels, (len(exposures), 1)), noise_given
     )
@@ -122,6 +124,24 @@ def _evaluate(
     log_density *= -count / 2
     log_density += offset.astype(log_density.dtype)
     return log_density, squares, count
+
+
+def _screened(
+    pieces: list[Piece], windows: list[Piece], grid: Grid, drift: bool
+) -> tuple[Array, Array, int]:
+    """Evaluate only the hypotheses that the windows allow, unless the whole track disagrees."""
+    if windows:
+        rough = _evaluate(windows, grid, None, drift)[0][0]
+        shortfall = rough.max() - rough
+        kept = np.flatnonzero(shortfall < _PLAUSIBLE)
+        few = grid._replace(hypotheses=grid.hypotheses.only(kept), log_prior=grid.log_prior[kept])
+        log_density, squares, count = _evaluate(pieces, few, None, drift)
+        weights = np.exp(log_density[0] - log_density.max())
+        if weights @ (shortfall[kept] > 0.75 * _PLAUSIBLE) < 0.002 * weights.sum():
+            whole = np.full((2, 1, len(rough)), -np.inf)
+            whole[..., kept] = log_density, squares
+            return whole[0], whole[1], count
+    return _evaluate(pieces, grid, None, drift)
 
 
 def _zoom(grid: Grid, log_density: Array) -> tuple[tuple[float, float], Array] | None:
@@ -185,7 +205,12 @@ def _summarise(
     alpha_draws = grid.hypotheses.alpha[drawn // shape[2] % shape[1]]
     noise_draws = np.sqrt(variance * ratio[drawn])
     return Posterior(
-        alpha, alpha_draws, variance, noise_draws, grid.hypotheses, best[:, 0], best_variance[:, 0]
+        alpha,
+        alpha_draws,
+        variance,
+        noise_draws,
+        grid.hypotheses.only(best[:, 0]),
+        best_variance[:, 0],
     )
 
 

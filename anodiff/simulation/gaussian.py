@@ -1,5 +1,7 @@
 """Exact fractional Gaussian noise."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import fft
@@ -59,6 +61,8 @@ def fgn(
 
 def _davies_harte(hursts: Array, n_steps: int, rng: np.random.Generator) -> Array:
     half = fft.next_fast_len(n_steps, real=True)
+    if len(hursts) == 1 and half <= _VALUES_IN_CACHE:  # often called in a loop
+        return _draw(_remembered(float(hursts[0]), half), 1, rng)[:, :n_steps]
     steps = np.empty((len(hursts), n_steps))
     # Sorted, so that neighbours share their eigenvalues.
     order = np.argsort(hursts, kind="stable")
@@ -71,17 +75,24 @@ def _davies_harte(hursts: Array, n_steps: int, rng: np.random.Generator) -> Arra
         else:
             distinct, which = np.unique(chosen, return_inverse=True)
             amplitude = _amplitudes(distinct, half)[which]
-        waves = rng.standard_normal((len(rows), 2 * half + 2)).view(complex)
-        waves *= amplitude
-        steps[rows] = fft.irfft(waves, overwrite_x=True)[:, :n_steps]
+        steps[rows] = _draw(amplitude, len(rows), rng)[:, :n_steps]
     return steps
 
 
-def _amplitudes(hurst: Array, half: int) -> Array:
+def _draw(amplitude: Array, n_tracks: int, rng: np.random.Generator) -> Array:
+    waves = rng.standard_normal((n_tracks, 2 * amplitude.shape[-1])).view(complex)
+    waves *= amplitude
+    return fft.irfft(waves, overwrite_x=True)
+
+
+def _amplitudes(hurst: Array | float, half: int) -> Array:
     # The type-I cosine transform is the FFT of the covariance wrapped round a circle.
     power = half * fft.dct(fgn_acvf(hurst, half + 1), type=1)
     power[..., ::half] *= 2  # the first and last waves are real
     return np.sqrt(np.maximum(power, 0))  # negative by rounding only
+
+
+_remembered = lru_cache(maxsize=16)(_amplitudes)
 
 
 def _cholesky(hursts: Array, n_steps: int, rng: np.random.Generator) -> Array:

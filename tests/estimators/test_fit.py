@@ -94,6 +94,15 @@ def test_units_of_length_and_time(power, dt):
     assert scaled.diffusivity[0] == pytest.approx(expected, rel=0.1)
 
 
+def test_screening_a_track_with_gaps_does_not_change_its_fit(rng, monkeypatch):
+    confined = anodiff.impostor_tracks("confined", 399, n_tracks=10, dim=2, rng=rng)
+    tracks = [*film(np.linspace(0.1, 1.9, 20), 400, rng, noise=0.4), *confined]
+    tracks = anodiff.observe(tracks, missing=0.02, rng=rng)
+    screened = anodiff.fit_fbm(tracks).filter(like="alpha")
+    monkeypatch.setattr("anodiff.estimators.fit.gapless_windows", lambda *_: [])
+    assert np.allclose(screened, anodiff.fit_fbm(tracks).filter(like="alpha"), atol=0.01)
+
+
 def test_a_drift_of_its_own_changes_nothing_if_allowed(rng):
     tracks = film(np.full(20, 0.7), 200, rng, noise=0.2, missing=0.05)
     moving = tracks + np.arange(200)[:, None] * [0.5, -2]
