@@ -10,7 +10,7 @@ from anodiff.checks import Array, Seed, count
 from anodiff.parallel import run_jobs
 from anodiff.simulation.benchmark import benchmark_tracks
 
-_TRACKS_PER_BLOCK = 15_000
+_TRACKS_PER_BLOCK = 10_000
 
 Method = Callable[[list[Array]], pd.DataFrame]
 

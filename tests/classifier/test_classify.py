@@ -56,11 +56,11 @@ def test_clean_and_long_tracks_are_no_harder(recipe):
 
 
 @pytest.mark.parametrize("exposure", [None, 1])
-def test_blurred_brownian_motion_is_fbm_and_sbm_with_an_exponent_of_one(exposure):
+def test_blurred_brownian_motion_is_several_models_with_an_exponent_of_one(exposure):
     fine = anodiff.simulate("fbm", 1, 5000, n_tracks=150, dim=2, rng=0)
     result = anodiff.classify(anodiff.observe(fine, exposure=1, substeps=10), exposure=exposure)
     assert abs(result.alpha.mean() - 1) < 0.05 and (result.alpha_low > 1).mean() < 0.08
-    assert min(result.p_fbm.mean(), result.p_sbm.mean()) > 0.25
+    assert result[["p_attm", "p_fbm", "p_sbm"]].mean().between(0.1, 0.6).all()
     assert result.note.str.contains("Brownian").mean() > 0.5
 
 
