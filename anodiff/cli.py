@@ -1,6 +1,7 @@
 """The command line: ``anodiff analyze FILE... [--out DIR]``."""
 
 import argparse
+import os
 import re
 import signal
 import sys
@@ -24,6 +25,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     signal.signal(
         signal.SIGTERM, signal.default_int_handler
     )  # so that unfinished files are removed
+    os.environ.setdefault("OMP_NUM_THREADS", "1")  # BLAS's own threads would fight with ours
     try:
         from joblib import parallel_config
 
