@@ -9,7 +9,7 @@ book: $(READY)  ## execute the chapters and build the site in _build/html
 	.venv/bin/jupyter-book build . -W -n --keep-going
 
 test: $(READY)
-	$(RUN) pytest -n 2
+	OMP_NUM_THREADS=1 $(RUN) pytest -n 2
 
 lint: course  ## ruff on all code, the chapters' included, and mypy on the source
 	$(RUN) ruff check . _build/course/teacher/*.ipynb

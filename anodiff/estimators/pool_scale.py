@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
+from threadpoolctl import threadpool_limits
 
 from anodiff.checks import Array
 from anodiff.estimators.pool_mixture import ALPHA, ALPHA_LIMITS, EXPOSURE, NOISE, Fit, Mixture
@@ -28,6 +29,8 @@ class ScaleFit(NamedTuple):
     mixed: bool
 
 
+# BLAS rounds differently on more threads, and the optimiser would then stop somewhere else.
+@threadpool_limits.wrap(1)
 def fit_scale(
     groups: list[Group], dt: float, noise: float | None, exposure: float | None
 ) -> ScaleFit:
