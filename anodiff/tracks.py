@@ -123,8 +123,9 @@ def as_tracks(tracks: TrackInput) -> Tracks:
     finite = np.isfinite(found.positions)
     if not finite.all():
         has_axis = np.array([np.bincount(found.owner, axis) > 0 for axis in finite.T]).T
-        complete = (finite == has_axis[found.owner]).all(axis=1) & finite.any(axis=1)
-        found = replace(found, positions=np.where(finite, found.positions, np.nan)).select(complete)
+        n_seen = finite @ np.ones(finite.shape[1], np.uint8)
+        found = found.select(n_seen == has_axis.sum(axis=1).clip(1)[found.owner])
+        found.positions[np.isinf(found.positions)] = np.nan
     same_track = np.diff(found.owner) == 0
     varies = [bool((same_track & (np.abs(np.diff(axis)) > 0)).any()) for axis in found.positions.T]
     # An axis that never changes, such as the z of a flat film, is not a dimension of the motion.

@@ -1,15 +1,12 @@
 """Fit FBM to each of many measured tracks."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import pandas as pd
 
 from anodiff.checks import Array, exposure_share, positive
-from anodiff.estimators.likelihood import cut_into_pieces
+from anodiff.estimators.likelihood import MOST_MISSING, count_data, cut_into_pieces
 from anodiff.estimators.misfit import find_misfits
-from anodiff.estimators.screen import gapless_windows
-from anodiff.estimators.track_posterior import MOST_DATA_FOR_FIXED_GRID, track_posterior
+from anodiff.estimators.track_posterior import track_posterior
 from anodiff.parallel import run_jobs
 from anodiff.statistics.quantiles import MEDIAN_AND_INTERVAL
 from anodiff.tracks import Batch, TrackInput, Tracks, add_note, as_tracks
@@ -20,7 +17,8 @@ COLUMNS = (
     *("diffusivity", "diffusivity_low", "diffusivity_high", "noise"),
 )
 _TRACKS_IN_CACHE = 64
-_MOST_DATA_TO_SHARE_A_ZOOM = 64
+_MOST_MISSING_IF_CALIBRATED = 224
+_ROUNDING = 1e-14
 
 
 def fit_fbm(
@@ -98,44 +96,42 @@ def _fit_batch(
     n_tracks, n_points, dim = batch.positions.shape
     # A track seen in every k-th frame is a whole track with a longer frame and a shorter exposure.
     stride = int(np.gcd.reduce(batch.frames))
-    frames, n_data = batch.frames // stride, dim * (n_points - 1)
+    frames = batch.frames // stride
     values, notes = np.full((n_tracks, len(COLUMNS)), np.nan), np.full(n_tracks, "", dtype=object)
-    steps = np.diff(batch.positions, axis=1)
-    sizes = np.sqrt(np.einsum("tnd,tnd->t", steps, steps) / n_data)
-    for rows in _sharing_a_grid(sizes, n_data, noise):
-        unit = sizes[rows[:1] if noise else rows, None]
-        positions = batch.positions[rows] / unit[..., None]
-        # The approximation errs at a track's ends, which shows if it is short and the noise known.
-        pieces = cut_into_pieces(frames, positions, fine=noise is not None and n_points < 300)
-        n_free = sum(piece.band.n_steps - piece.n_missing - drift for piece in pieces)
-        if n_free < FEWEST_POINTS - 2:
+    moved = batch.positions
+    if drift:  # the likelihood ignores this line, but would lose digits to it
+        moved = moved - (moved[:, -1:] - moved[:, :1]) * (frames / frames[-1])[:, None]
+    steps = np.diff(moved, axis=1)
+    sizes = np.sqrt(np.einsum("tnd,tnd->t", steps, steps) / (dim * (n_points - 1)))
+    if drift:
+        straight = sizes < _ROUNDING * np.abs(batch.positions).max(axis=(1, 2))
+        notes[straight] = "nothing is left once its drift is taken out"
+    most_missing = MOST_MISSING
+    if noise is not None and exposure is not None:
+        # A quarter of the hypotheses are left, which pays for cutting the track less often.
+        n_missing = frames[-1] + 1 - n_points
+        most_missing = max(MOST_MISSING, _MOST_MISSING_IF_CALIBRATED**2 // max(n_missing, 1))
+    usable = np.flatnonzero(notes == "")
+    for start in range(0, len(usable), _TRACKS_IN_CACHE):
+        rows = usable[start : start + _TRACKS_IN_CACHE]
+        unit = sizes[rows, None]
+        positions = moved[rows] / unit[..., None]
+        pieces = cut_into_pieces(frames, positions, most_missing)
+        if count_data(pieces, drift) < dim * (FEWEST_POINTS - 2):
             notes[rows] = "too few points lie near each other in time"
             continue
-        scaled_noise = noise and noise / unit[0, 0]
-        windows = gapless_windows(frames, positions)
-        posterior = track_posterior(pieces, windows, n_data, scaled_noise, exposure, stride, drift)
+        scaled_noise = None if noise is None else noise / sizes[rows]
+        posterior = track_posterior(pieces, scaled_noise, exposure, stride, drift)
         per_step = np.exp(-np.log(dt * stride) * posterior.alpha_draws) if dt * stride != 1 else 1
         values[rows, :3] = posterior.alpha
         values[rows, 3:6] = unit**2 * _quantiles(posterior.variance_draws * per_step / 2)
         values[rows, 6] = (
             (unit * _quantiles(posterior.noise_draws))[:, 0] if noise is None else noise
         )
-        for note, shown in find_misfits(frames, positions, pieces, posterior, drift).items():
+        for note, shown in find_misfits(frames, positions, pieces, posterior.best, drift).items():
             if shown.any():
                 add_note(notes, rows[shown], note)
     return values, notes
-
-
-def _sharing_a_grid(sizes: Array, n_data: int, noise: float | None) -> Iterator[Array]:
-    """Yield groups of tracks whose posteriors one grid can resolve."""
-    kind: Array = np.zeros(len(sizes))
-    if n_data > (_MOST_DATA_TO_SHARE_A_ZOOM if noise else MOST_DATA_FOR_FIXED_GRID):
-        kind = np.arange(len(sizes))
-    elif noise:  # the grid then spans step sizes, which must agree to about their error
-        kind = np.floor(np.log(sizes / noise) * np.sqrt(n_data))
-    order = np.argsort(kind, kind="stable")
-    for rows in np.split(order, np.flatnonzero(np.diff(kind[order])) + 1):
-        yield from np.split(rows, range(_TRACKS_IN_CACHE, len(rows), _TRACKS_IN_CACHE))
 
 
 def _quantiles(draws: Array) -> Array:

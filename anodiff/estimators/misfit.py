@@ -5,7 +5,7 @@ from scipy.special import betainc, chdtr, chdtrc
 
 from anodiff.checks import Array
 from anodiff.estimators.likelihood import Piece
-from anodiff.estimators.track_posterior import Posterior
+from anodiff.estimators.track_posterior import Best
 
 FALSE_ALARMS = 0.01  # the most that each test should give on true FBM
 JUMP = "one step is far larger than the rest (a mislinked spot, or a jump between traps?)"
@@ -15,31 +15,31 @@ DIRECTED = "it spreads more at long times than FBM would (drifting or directed?)
 
 
 def find_misfits(
-    frames: Array, positions: Array, pieces: list[Piece], posterior: Posterior, drift: bool
+    frames: Array, positions: Array, pieces: list[Piece], best: Best, drift: bool
 ) -> dict[str, Array]:
     """Tell, for each kind of departure from FBM, which tracks show it."""
     intervals = np.diff(frames)
     steps = np.diff(np.ascontiguousarray(positions.swapaxes(1, 2)))
     if frames[-1] >= len(frames):
-        steps = steps[..., intervals == np.bincount(intervals.clip(max=99)).argmax()]
+        steps = steps.compress(intervals == np.bincount(np.minimum(intervals, 99)).argmax(), -1)
     chances: dict[str, Array] = {}
     if steps.shape[-1] >= 8:
         chances |= {JUMP: _largest_step(steps), UNSTEADY: _steadiness(steps)}
-    chances[CONFINED], chances[DIRECTED] = _slowest_modes(pieces, posterior, drift)
+    chances[CONFINED], chances[DIRECTED] = _slowest_modes(pieces, best, drift)
     return {note: chance < FALSE_ALARMS for note, chance in chances.items()}
 
 
 def _energy(values: Array) -> Array:
     """Return squared sizes, with every axis scaled to a mean square of 1."""
-    squares = values**2
-    scale = 1 / np.maximum(squares.mean(axis=-1), 1e-12)
-    return np.einsum("tdn,td->tn", squares, scale)
+    squares = values * values
+    scale = values.shape[-1] / np.maximum(squares.sum(axis=-1), 1e-12)
+    return (scale[:, None] @ squares)[:, 0]
 
 
 def _largest_step(steps: Array) -> Array:
     _, dim, n = steps.shape
-    share = _energy(steps - steps.mean(axis=-1, keepdims=True)).max(axis=1) / (dim * (n - 1))
-    return n * betainc(dim * (n - 2) / 2, dim / 2, (1 - share).clip(0, 1))
+    share = _energy(steps - steps.sum(axis=-1, keepdims=True) / n).max(axis=1) / (dim * (n - 1))
+    return n * betainc(dim * (n - 2) / 2, dim / 2, np.maximum(1 - share, 0))
 
 
 def _steadiness(steps: Array) -> Array:
@@ -52,29 +52,31 @@ def _steadiness(steps: Array) -> Array:
         size = n // n_blocks
         sums = np.einsum("tbs->tb", energy[:, : size * n_blocks].reshape(-1, n_blocks, size)) + 1e-9
         freedom = dim * size / 1.8
-        spread = np.log(sums.mean(axis=1)) - np.log(sums).mean(axis=1)
+        spread = np.log(sums.sum(axis=1) / n_blocks) - np.log(sums).sum(axis=1) / n_blocks
         chances.append(chdtrc(n_blocks - 1, n_blocks * freedom * spread / (1 + 1 / (3 * freedom))))
     return len(chances) * np.min(chances, axis=0)
 
 
-def _slowest_modes(pieces: list[Piece], posterior: Posterior, drift: bool) -> tuple[Array, Array]:
+def _slowest_modes(pieces: list[Piece], best: Best, drift: bool) -> tuple[Array, Array]:
     """Compare the power of the slowest 1, 2, 4, 8 and 16 modes with the fit's."""
     n_modes = 2 ** np.arange(5)
-    ratio, freedom = np.zeros((len(posterior.alpha), len(n_modes))), np.zeros(len(n_modes))
+    ratio, freedom = np.zeros((len(best.variance), len(n_modes))), np.zeros(len(n_modes))
     for piece in pieces:
-        precision, _, velocity = posterior.best.tables(piece.band)
         # Filled gaps leave only the slowest modes as they were; a free drift takes the first.
         usable = min(n_modes[-1], (piece.band.n_steps - 2 * piece.n_missing) // 4)
         if usable <= drift:
             continue
         modes = slice(int(drift), usable)
-        shared = np.outer(velocity, piece.band.constant[modes] ** 2)
-        expected = (1 / precision[modes].T + shared) * posterior.best_variance[:, None]
+        logs = np.log(best.nodes.spectrum(piece.band).slow[modes]).reshape(
+            -1, *best.nodes.shape[:2]
+        )
+        signal = np.exp(np.einsum("mtk,tk->tm", logs[:, best.exposure], best.alpha_weights))
+        expected = (signal + np.outer(best.noise, piece.band.noise[modes])) * best.variance[:, None]
         counted = np.arange(usable)[modes, None] < n_modes
         if drift:
             counted &= np.arange(usable)[modes, None] % 2 == 1  # even modes do not see a drift
         ratio += piece.power[:, modes] / expected @ counted
-        freedom += piece.cross.shape[2] * counted.sum(axis=0)
+        freedom += piece.dim * counted.sum(axis=0)
     ratio, freedom = ratio[:, freedom > 0], freedom[freedom > 0]
     # The five sums overlap, and the fit has already bent towards them: they count as two tests.
     low, high = (tail(freedom, ratio).min(axis=1, initial=1) for tail in (chdtr, chdtrc))

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from anodiff.checks import Array, as_series
-from anodiff.estimators.likelihood import Hypotheses, cut_into_pieces, squares_and_volume
+from anodiff.estimators.likelihood import count_data, cut_into_pieces, squares_and_volume
+from anodiff.estimators.nodes import Nodes, nodes_for
 from anodiff.estimators.steps import estimate_rows
 from anodiff.statistics.quantiles import cell_centres, grid_quantiles
 
@@ -79,14 +80,16 @@ def hurst_density(
     1.0
     """
     whole = _reader(variance, drift, lambda density: density / density.mean(axis=1, keepdims=True))
-    grid = _grid(as_series("steps", steps, _SHORTEST).shape[-1]).alpha / 2
-    return grid, estimate_rows(whole, steps, variance, _SHORTEST, centre=drift)
+    grid = _grid(as_series("steps", steps, _SHORTEST).shape[-1])[0]
+    return grid.copy(), estimate_rows(whole, steps, variance, _SHORTEST, centre=drift)
 
 
 @lru_cache(maxsize=16)
-def _grid(n_steps: int) -> Hypotheses:
-    n_cells = max(200, 8 * int(np.sqrt(n_steps)))
-    return Hypotheses((0.0,), cell_centres(0, 2, n_cells), np.zeros((1, n_cells, 1)))
+def _grid(n_steps: int) -> tuple[Array, Nodes, Array]:
+    """Return the values of H, the nodes, and the weights that interpolate from those to these."""
+    hurst = cell_centres(0, 1, max(200, 8 * int(np.sqrt(n_steps))))
+    nodes = nodes_for(n_steps, (0.0,), False)
+    return hurst, nodes, nodes.alpha_weights(2 * hurst).T
 
 
 def _reader(
@@ -97,8 +100,11 @@ def _reader(
         positions = np.zeros((n_rows, n_steps + 1, 1))
         np.cumsum(rows, axis=1, out=positions[:, 1:, 0])
         pieces = cut_into_pieces(np.arange(n_steps + 1), positions)
-        squares, log_det, count = squares_and_volume(pieces, _grid(n_steps), drift)
-        deviance = log_det + (squares if variance else count * np.log(squares))
+        _, nodes, weights = _grid(n_steps)
+        squares, log_det = squares_and_volume(pieces, nodes, drift)
+        count = count_data(pieces, drift)
+        log_squares = np.log(squares) @ weights
+        deviance = log_det @ weights + (np.exp(log_squares) if variance else count * log_squares)
         deviance -= deviance.min(axis=1, keepdims=True)
         return read(np.exp(-0.5 * np.minimum(deviance, 120), dtype=np.float32).astype(float))
 

@@ -5,35 +5,46 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.interpolate import CubicSpline
-from scipy.special import erf, gammaincinv
+from scipy.special import gammaincinv
 
 from anodiff.checks import Array
-from anodiff.estimators.likelihood import Hypotheses, Piece, squares_and_volume
-from anodiff.estimators.spectrum import bands, signal_spectrum
+from anodiff.estimators.likelihood import Piece, count_data, squares_and_volume
+from anodiff.estimators.nodes import HIGHEST_LEVEL, Nodes, nodes_for
+from anodiff.estimators.prior import EXPOSURE_PRIOR, noise_prior
+from anodiff.estimators.zoom import Box, zoom
 from anodiff.statistics.quantiles import MEDIAN_AND_INTERVAL, cell_centres, grid_quantiles
 
-# The prior. No noise, no blur and full blur are all common, so each has a weight of its own.
-# Otherwise the noise, in steps, is half-normal, with a share of half-Cauchy for very noisy films.
-EXPOSURE_PRIOR = {0.0: 0.3, 0.2: 0.1, 0.6: 0.2, 1.0: 0.4}
-NO_NOISE_PRIOR = 0.3
-NOISE_SCALE = 0.9
-HEAVY_TAIL = 0.35
-# Noise is gridded by its level: log(1 + noise power / signal power) at the highest frequency.
-_HIGHEST_LEVEL = 8.0
-MOST_DATA_FOR_FIXED_GRID = 3200
+_MOST_DATA_FOR_FIXED_GRID = 3200
 _ZOOMED_ALPHAS = 24
-_PLAUSIBLE = 16  # below the best log-density
+_MOST_ZOOMS = 8
+_NEGLIGIBLE_NOISE = 1e-12
 _N_DRAWS = 256
 _REFINEMENT = 5
 
 
 class Grid(NamedTuple):
-    """Hypotheses with their prior, and the range of exponents and noise levels that they span."""
+    """Hypotheses by track, exposure, exponent and noise level. Tracks may share one."""
 
-    hypotheses: Hypotheses
+    box: Box
+    alpha: Array  # (track, exponent)
+    alpha_weights: Array  # (track, 1, exponent, node)
+    level_weights: Array  # (track, exposure, node, level)
+    noise: Array  # its variance, over that of a step
     log_prior: Array
-    alpha_range: tuple[float, float]
-    levels: Array  # (exposure, level)
+
+    def read(self, at_nodes: Array) -> Array:
+        """Interpolate from the nodes to the grid."""
+        return self.alpha_weights @ (at_nodes @ self.level_weights)
+
+
+class Best(NamedTuple):
+    """Each track's most probable hypothesis."""
+
+    nodes: Nodes
+    exposure: Array  # as an index
+    alpha_weights: Array
+    noise: Array  # its variance, over that of a step
+    variance: Array
 
 
 class Posterior(NamedTuple):
@@ -43,175 +54,112 @@ class Posterior(NamedTuple):
     alpha_draws: Array
     variance_draws: Array
     noise_draws: Array
-    best: Hypotheses  # each track's most probable
-    best_variance: Array
+    best: Best
 
 
 def track_posterior(
-    pieces: list[Piece],
-    windows: list[Piece],
-    n_data: int,
-    noise: float | None,
-    exposure: float | None,
-    stride: int,
-    drift: bool,
+    pieces: list[Piece], noise: Array | None, exposure: float | None, stride: int, drift: bool
 ) -> Posterior:
-    """Fit tracks that can share a grid. A step spans `stride` frames."""
-    weights = EXPOSURE_PRIOR if exposure is None else {exposure: 1.0}
-    exposures = tuple((share / stride, weight) for share, weight in weights.items())
-    n_levels = 1 if noise == 0 else int(np.clip(0.5 * np.sqrt(n_data), 8, 24))
-    grid = _first_grid(exposures, 20 if n_data <= 250 else 40, n_levels, bool(noise))
-    if not noise and n_data <= MOST_DATA_FOR_FIXED_GRID:
-        return _summarise(grid, *_screened(pieces, windows, grid, drift), noise)
-    for _ in range(8):
-        log_density, squares, count = _evaluate(pieces, grid, noise, drift)
-        narrower = _zoom(grid, (log_density - log_density.max(axis=1, keepdims=True)).max(axis=0))
-        if not narrower:
-            break
-        grid = _make_grid(exposures, narrower[0], _ZOOMED_ALPHAS, narrower[1], bool(noise))
+    """Fit a batch of tracks, whose steps are about 1 in size and span `stride` frames."""
+    prior = EXPOSURE_PRIOR if exposure is None else {exposure: 1.0}
+    noisy, weights = noise is None or bool(noise.any()), tuple(prior.values())
+    count = count_data(pieces, drift)
+    nodes = nodes_for(count, tuple(share / stride for share in prior), noisy)
+    squares, log_det = squares_and_volume(pieces, nodes, drift)
+    log_squares = np.log(squares / count).reshape(-1, *nodes.shape)
+    # The step size integrates out in closed form.
+    marginal = -(count * log_squares + log_det.reshape(nodes.shape)) / 2
+    n_levels = min(max(int(0.5 * count**0.5), 8), 24) if noisy else 1
+    known = None
+    if noise is not None and noisy:
+        known = np.maximum(noise, _NEGLIGIBLE_NOISE)[:, None, None, None] ** 2
+
+    def evaluate(grid: Grid) -> tuple[Array, Array]:
+        log_density, variance = grid.read(marginal) + grid.log_prior, grid.read(log_squares)
+        if known is not None:  # weigh each hypothesis by how near it comes to the known noise
+            excess = variance + np.log(grid.noise / known)
+            log_density -= count / 2 * (np.exp(excess) - excess)
+        return log_density, variance
+
+    if known is None:
+        grid = _shared_grid(nodes, weights, 20 if count <= 250 else 40, n_levels)
     else:
-        log_density, squares, count = _evaluate(pieces, grid, noise, drift)
-    return _summarise(grid, log_density, squares, count, noise)
+        logs = np.linspace(np.minimum(np.log(known[..., 0, 0]), 0) - 6, HIGHEST_LEVEL, 16, axis=-1)
+        grid = _grid(nodes, weights, Box(np.array([[0, 2]]), logs), _ZOOMED_ALPHAS, True)
+    log_density, variance = evaluate(grid)
+    for _ in range(_MOST_ZOOMS * (known is not None or count > _MOST_DATA_FOR_FIXED_GRID)):
+        if (box := zoom(grid.box, log_density)) is None:
+            break
+        grid = _grid(nodes, weights, box, _ZOOMED_ALPHAS, known is not None)
+        log_density, variance = evaluate(grid)
+    return _summarise(nodes, grid, log_density, variance, count, known)
 
 
 @lru_cache(maxsize=64)
-def _first_grid(
-    exposures: tuple[tuple[float, float], ...], n_alphas: int, n_levels: int, noise_given: bool
-) -> Grid:
-    levels = _HIGHEST_LEVEL * np.linspace(0, 1, n_levels) ** 1.6
-    if noise_given:  # the level then fixes the step size, which may be anything
-        levels = np.log1p(np.exp(np.linspace(-30, _HIGHEST_LEVEL, 32)))
-    return _make_grid(
-        exposures, (0, 2), n_alphas, np.tile(levels, (len(exposures), 1)), noise_given
-    )
+def _shared_grid(nodes: Nodes, weights: tuple[float, ...], n_alphas: int, n_levels: int) -> Grid:
+    levels = HIGHEST_LEVEL * np.linspace(0, 1, n_levels)[None, None] ** 1.6
+    return _grid(nodes, weights, Box(np.array([[0, 2]]), levels), n_alphas, False)
 
 
-def _make_grid(
-    exposures: tuple[tuple[float, float], ...],
-    alpha_range: tuple[float, float],
-    n_alphas: int,
-    levels: Array,
-    noise_given: bool,
+def _grid(
+    nodes: Nodes, weights: tuple[float, ...], box: Box, n_alphas: int, noise_known: bool
 ) -> Grid:
-    shares, weights = zip(*exposures, strict=True)
-    alpha = cell_centres(*alpha_range, n_alphas)
-    fastest = signal_spectrum(bands(16, False), alpha, shares).variances[-1][..., None] / 4
-    edges = np.hstack([levels[:, :1], (levels[:, 1:] + levels[:, :-1]) / 2, levels[:, -1:]])
-    if noise_given:  # even in the logarithm of the step size
-        log_noise = np.log(np.expm1(levels))
-        mass = np.gradient(log_noise, axis=1)[:, None] * np.ones_like(fastest)
+    alpha = box.alpha[:, :1] + np.diff(box.alpha) * cell_centres(0, 1, n_alphas)
+    by_alpha = nodes.alpha_weights(alpha)[:, None]
+    matching_noise = np.exp(by_alpha @ np.log(nodes.matching_noise))
+    levels = box.noise[:, :, None]
+    if noise_known:  # its ratio to the step then sets the step size, which is even in its logarithm
+        levels, mass = np.log1p(np.exp(levels)), levels[..., 1:2] - levels[..., :1]
     else:
-        size = np.sqrt(fastest * np.expm1(edges)[:, None]) / NOISE_SCALE
-        below = (1 - HEAVY_TAIL) * erf(size / np.sqrt(2)) + HEAVY_TAIL * np.arctan(size) * 2 / np.pi
-        mass = (1 - NO_NOISE_PRIOR) * np.diff(below) + NO_NOISE_PRIOR * (levels == 0)[:, None]
-    hypotheses = Hypotheses(shares, alpha, fastest * np.expm1(levels)[:, None])
-    return Grid(
-        hypotheses, np.log(mass * np.array(weights)[:, None, None]).ravel(), alpha_range, levels
-    )
-
-
-def _evaluate(
-    pieces: list[Piece], grid: Grid, noise: float | None, drift: bool
-) -> tuple[Array, Array, int]:
-    squares, log_det, count = squares_and_volume(pieces, grid.hypotheses, drift)
-    np.maximum(squares, 1e-20, out=squares)  # a straight line, with its drift taken out
-    offset = grid.log_prior - log_det / 2
-    if noise:
-        variance = noise**2 / grid.hypotheses.noise.ravel()
-        return offset - (squares / variance + count * np.log(variance)) / 2, squares, count
-    # The step size integrates out in closed form. Single precision halves the time of a batch.
-    log_density = np.log(squares / count, dtype=np.float32 if count < 1e4 else float)
-    log_density *= -count / 2
-    log_density += offset.astype(log_density.dtype)
-    return log_density, squares, count
-
-
-def _screened(
-    pieces: list[Piece], windows: list[Piece], grid: Grid, drift: bool
-) -> tuple[Array, Array, int]:
-    """Evaluate only the hypotheses that the windows allow, unless the whole track disagrees."""
-    if windows:
-        rough = _evaluate(windows, grid, None, drift)[0][0]
-        shortfall = rough.max() - rough
-        kept = np.flatnonzero(shortfall < _PLAUSIBLE)
-        few = grid._replace(hypotheses=grid.hypotheses.only(kept), log_prior=grid.log_prior[kept])
-        log_density, squares, count = _evaluate(pieces, few, None, drift)
-        weights = np.exp(log_density[0] - log_density.max())
-        if weights @ (shortfall[kept] > 0.75 * _PLAUSIBLE) < 0.002 * weights.sum():
-            whole = np.full((2, 1, len(rough)), -np.inf)
-            whole[..., kept] = log_density, squares
-            return whole[0], whole[1], count
-    return _evaluate(pieces, grid, None, drift)
-
-
-def _zoom(grid: Grid, log_density: Array) -> tuple[tuple[float, float], Array] | None:
-    """Return the box that holds the posteriors, unless the grid is about that small already."""
-    density: Array = log_density.reshape(grid.hypotheses.noise.shape)
-    n_alphas, n_levels = len(grid.hypotheses.alpha), grid.levels.shape[1]
-    alpha_cells, levels, shrink = [], [], [1.0]
-    best = np.max([_peak(sheet) for sheet in density], axis=0)
-    for sheet, old in zip(density, grid.levels, strict=True):
-        top, slack = _peak(sheet)
-        rows, columns = np.nonzero(sheet > top - 12 - slack)
-        low, high = max(columns.min() - 1, 0), min(columns.max() + 1, n_levels - 1)
-        levels.append(_levels_between(old[low], old[high], n_levels, from_zero=old[0] == 0))
-        if top + slack > best[0] - 12:
-            alpha_cells += [max(rows.min() - 1, 0), min(rows.max() + 2, n_alphas)]
-            shrink.append((high - low + 1) / n_levels)
-    first, last = min(alpha_cells), max(alpha_cells)
-    if min((last - first) / n_alphas, *shrink) > 0.6:
-        return None
-    edges = np.linspace(*grid.alpha_range, n_alphas + 1)
-    return (edges[first], edges[last]), np.array(levels)
-
-
-def _peak(sheet: Array) -> tuple[float, float]:
-    """Return the highest node, and how much higher a peak between the nodes could be."""
-    row, column = np.unravel_index(sheet.argmax(), sheet.shape)
-    lines = sheet[max(row - 1, 0) : row + 2, column], sheet[row, max(column - 1, 0) : column + 2]
-    return sheet[row, column], sum(np.ptp(line) for line in lines) / 4
-
-
-def _levels_between(low: float, high: float, n_levels: int, *, from_zero: bool) -> Array:
-    if from_zero or low == 0:
-        return np.linspace(low, high, n_levels)
-    return np.log1p(np.geomspace(np.expm1(low), np.expm1(high), n_levels))
+        mass = noise_prior(levels, matching_noise)
+    by_level = nodes.level_weights(levels[:, :, 0]).swapaxes(2, 3)
+    log_prior = np.log(mass * np.array(weights)[:, None, None])
+    return Grid(box, alpha, by_alpha, by_level, matching_noise * np.expm1(levels), log_prior)
 
 
 def _summarise(
-    grid: Grid, log_density: Array, squares: Array, count: int, noise: float | None
+    nodes: Nodes,
+    grid: Grid,
+    log_density: Array,
+    log_squares: Array,
+    count: int,
+    known: Array | None,
 ) -> Posterior:
-    shape = grid.hypotheses.noise.shape
-    rows = np.arange(len(squares))[:, None]
+    n_tracks, _, n_alphas, n_levels = shape = log_density.shape
+    rows = np.arange(n_tracks)[:, None]
+    log_density = log_density.reshape(n_tracks, -1)
     best = log_density.argmax(axis=1)[:, None]
     log_density -= log_density[rows, best]
     weights = np.exp(np.maximum(log_density, -60, out=log_density), dtype=np.float32)
-    by_alpha = (weights.reshape(-1, shape[2]) @ np.ones(shape[2], np.float32)).astype(float)
-    marginal = by_alpha.reshape(-1, *shape[:2]).sum(axis=1)
+    by_alpha = (weights.reshape(-1, n_levels) @ np.ones(n_levels, np.float32)).astype(float)
+    marginal = by_alpha.reshape(shape[:3]).sum(axis=1)
     # The square root of a bell is smooth enough to interpolate, and its square is never negative.
-    smooth = (np.sqrt(marginal) @ _refinement(shape[1])) ** 2
-    alpha = grid_quantiles(smooth, *grid.alpha_range, MEDIAN_AND_INTERVAL)
+    smooth = (np.sqrt(marginal) @ _refinement(n_alphas)) ** 2
+    ends = grid.box.alpha
+    alpha = ends[:, :1] + np.diff(ends) * grid_quantiles(smooth, 0, 1, MEDIAN_AND_INTERVAL)
 
-    # Evenly spaced draws, so that the same track always gives the same numbers.
-    cumulative = weights.cumsum(axis=1)
+    # Evenly spaced draws, so that the same track always gives the same numbers. The best goes last.
     shares = cell_centres(0, 1, _N_DRAWS).astype(np.float32)
-    drawn = np.array([row.searchsorted(row[-1] * shares) for row in cumulative])
-    ratio = grid.hypotheses.noise.ravel()
-    if noise:
-        variance, best_variance = noise**2 / ratio[drawn], noise**2 / ratio[best]
-    else:
-        variance = squares[rows, drawn] / _chi_square_draws(count)
-        best_variance = squares[rows, best] / count
-    alpha_draws = grid.hypotheses.alpha[drawn // shape[2] % shape[1]]
-    noise_draws = np.sqrt(variance * ratio[drawn])
-    return Posterior(
-        alpha,
-        alpha_draws,
-        variance,
-        noise_draws,
-        grid.hypotheses.only(best[:, 0]),
-        best_variance[:, 0],
+    drawn = np.hstack(
+        [[row.searchsorted(row[-1] * shares) for row in weights.cumsum(axis=1)], best]
     )
+    cell = drawn // n_levels
+    exponents = _pick(grid.alpha, cell % n_alphas)
+    ratio = _pick(grid.noise, drawn)
+    if known is None:
+        variance = np.exp(_pick(log_squares, drawn)) * _scatter(float(f"{count:.2g}"))
+    else:
+        variance = known[:, 0, 0] / ratio
+    exposure, place = np.divmod(cell[:, -1], n_alphas)
+    by_node = grid.alpha_weights[rows[:, 0] % len(grid.alpha), 0, place]
+    best_fit = Best(nodes, exposure, by_node, ratio[:, -1], variance[:, -1])
+    noise = np.sqrt(variance * ratio)
+    return Posterior(alpha, exponents[:, :-1], variance[:, :-1], noise[:, :-1], best_fit)
+
+
+def _pick(values: Array, indices: Array) -> Array:
+    """Take each track's flat indices from its own values, or from those that all share."""
+    return values.take(indices + np.arange(len(values))[:, None] * values[0].size)
 
 
 @cache
@@ -220,7 +168,11 @@ def _refinement(n_cells: int) -> Array:
     return spline(cell_centres(0, 1, _REFINEMENT * n_cells)).T
 
 
-@lru_cache(maxsize=4096)
-def _chi_square_draws(count: int) -> Array:
-    scattered = (np.arange(_N_DRAWS) * 99 % _N_DRAWS + 0.5) / _N_DRAWS
-    return 2 * gammaincinv(count / 2, scattered)
+@lru_cache(maxsize=512)
+def _scatter(count: float) -> Array:
+    """Return draws of the step variance over its best value, and then a 1 for the best itself.
+
+    They are slow to compute, and two digits of the count are enough.
+    """
+    shuffled = (np.arange(_N_DRAWS) * 99 % _N_DRAWS + 0.5) / _N_DRAWS
+    return np.append(count / (2 * gammaincinv(count / 2, shuffled)), 1)

@@ -1,5 +1,7 @@
 """The sine transform, which makes the steps of a noisy track nearly independent."""
 
+from functools import lru_cache
+
 import numpy as np
 from scipy import fft
 
@@ -20,8 +22,14 @@ def waves(n: int, modes: Array, half_steps: Array, function: np.ufunc = np.sin) 
     """Evaluate sin or cos of each mode's angle times each time, the time given in half steps."""
     # Few distinct values occur, and looking them up is several times quicker than computing them.
     period = 4 * (n + 1)
-    table = function(np.arange(period) * (2 * np.pi / period))
-    return table.take(np.multiply.outer(half_steps, modes) % period)
+    phases = np.multiply.outer(half_steps, modes)
+    phases -= phases // period * period  # NumPy divides far quicker than it takes remainders
+    return _one_period(period, function).take(phases)
+
+
+@lru_cache(maxsize=8)
+def _one_period(period: int, function: np.ufunc) -> Array:
+    return function(np.arange(period) * (2 * np.pi / period))
 
 
 def mode_variances(acvf: Array, modes: Array) -> Array:
@@ -37,9 +45,8 @@ def mode_variances(acvf: Array, modes: Array) -> Array:
 def mode_covariances(acvf: Array, pairs: Array) -> Array:
     """Return the exact covariances of pairs of modes, counted from 0, both odd or both even."""
     n = acvf.shape[-1]
-    modes = np.arange(1, pairs.max(initial=0) + 2)
-    first, second = np.moveaxis((acvf @ waves(n, modes, 2 * np.arange(n)))[..., pairs], -2, 0)
-    a, b = angles(n, modes)[pairs]
+    first, second = (acvf @ waves(n, modes, 2 * np.arange(n)) for modes in pairs + 1)
+    a, b = angles(n, pairs + 1)
     return (second * np.sin(a) - first * np.sin(b)) * 2 / (n + 1) / (np.cos(b) - np.cos(a))
 
 

@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 from scipy.linalg import toeplitz
 
 import anodiff
+from anodiff.estimators import track_posterior
+from anodiff.estimators.nodes import Nodes
 
 
 def film(alpha, n_points, rng, dim=2, **camera):
@@ -33,17 +35,25 @@ def dense_median(track, noise, exposure):
 
 
 @pytest.mark.parametrize(
-    ("noise", "exposure", "missing", "every"), [(0.3, 0, 0, 1), (0.5, 1, 0.2, 1), (0.4, 0.5, 0, 2)]
+    ("n_points", "noise", "exposure", "missing", "hidden"),
+    [
+        (100, 0.3, 0, 0, slice(0)),
+        (100, 0.5, 1, 0.2, slice(0)),
+        (100, 0.4, 0.5, 0, slice(1, None, 2)),
+        (100, 0.3, 1, 0, slice(25, 75)),
+        (100, 0.01, 1, 0, slice(0)),
+        (10, 0.5, 1, 0, slice(0)),
+        (200, 0.5, 1, 0.3, slice(0)),
+    ],
 )
-def test_agrees_with_a_dense_reference(rng, noise, exposure, missing, every):
-    tracks = film(
-        np.linspace(0.3, 1.8, 24), 100, rng, noise=noise, exposure=exposure, missing=missing
-    )
-    tracks[:, np.arange(100) % every > 0] = np.nan
+def test_agrees_with_a_dense_reference(rng, n_points, noise, exposure, missing, hidden):
+    camera = {"noise": noise, "exposure": exposure}
+    tracks = film(np.linspace(0.3, 1.8, 24), n_points, rng, missing=missing, **camera)
+    tracks[:, hidden] = np.nan
     exact = [dense_median(track, noise, exposure) for track in tracks]
-    misses = anodiff.fit_fbm(tracks, noise=noise, exposure=exposure).alpha - exact
+    misses = anodiff.fit_fbm(tracks, **camera).alpha - exact
     assert abs(misses.mean()) < 0.005
-    assert misses.abs().mean() < (0.015 if exposure == 1 else 0.01)
+    assert misses.abs().mean() < 0.01
 
 
 @pytest.mark.parametrize(
@@ -94,13 +104,47 @@ def test_units_of_length_and_time(power, dt):
     assert scaled.diffusivity[0] == pytest.approx(expected, rel=0.1)
 
 
-def test_screening_a_track_with_gaps_does_not_change_its_fit(rng, monkeypatch):
-    confined = anodiff.impostor_tracks("confined", 399, n_tracks=10, dim=2, rng=rng)
-    tracks = [*film(np.linspace(0.1, 1.9, 20), 400, rng, noise=0.4), *confined]
-    tracks = anodiff.observe(tracks, missing=0.02, rng=rng)
-    screened = anodiff.fit_fbm(tracks).filter(like="alpha")
-    monkeypatch.setattr("anodiff.estimators.fit.gapless_windows", lambda *_: [])
-    assert np.allclose(screened, anodiff.fit_fbm(tracks).filter(like="alpha"), atol=0.01)
+@pytest.mark.parametrize("n_points", [12, 150, 1000, 20_000])
+@pytest.mark.parametrize("given", [{}, {"noise": 0.4}])
+def test_more_nodes_do_not_change_the_fit(rng, monkeypatch, n_points, given):
+    tracks = film(np.linspace(0.05, 1.95, 12), n_points, rng, noise=0.4, exposure=0.5)
+    usual = anodiff.fit_fbm(tracks, **given).filter(like="alpha")
+    monkeypatch.setattr(track_posterior, "nodes_for", lambda _, *camera: Nodes(*camera, 64))
+    fine = anodiff.fit_fbm(tracks, **given).filter(like="alpha")
+    assert (abs(usual - fine).max(axis=1) < 0.05 * (fine.alpha_high - fine.alpha_low)).all()
+
+
+@pytest.mark.parametrize("noise", [1e-200, 1e-12, 1e-4])
+def test_a_tiny_noise_is_as_good_as_none(rng, noise):
+    tracks = film(np.linspace(0.3, 1.7, 8), 200, rng)
+    tiny, none = (anodiff.fit_fbm(tracks, noise=n, exposure=0) for n in (noise, 0))
+    assert np.allclose(tiny.alpha, none.alpha, atol=0.005)
+    assert np.allclose(tiny.diffusivity, none.diffusivity, rtol=0.1)
+
+
+@pytest.mark.parametrize("n_points", [20, 300])
+def test_intervals_cover_with_the_noise_given(rng, n_points):
+    alpha = np.linspace(0.2, 1.8, 600)
+    fits = anodiff.fit_fbm(film(alpha, n_points, rng, noise=0.5, exposure=1), noise=0.5)
+    assert ((fits.alpha_low < alpha) & (alpha < fits.alpha_high)).mean() > 0.92
+    assert ((fits.diffusivity_low < 0.5) & (fits.diffusivity_high > 0.5)).mean() > 0.9
+
+
+@pytest.mark.parametrize(("n_points", "given"), [(15, {"noise": 0.3}), (60, {}), (2000, {})])
+def test_a_fit_does_not_depend_on_the_other_tracks(rng, n_points, given):
+    tracks = film(np.linspace(0.2, 1.8, 6), n_points, rng, noise=0.3)
+    tracks *= np.geomspace(0.5, 20, 6)[:, None, None]
+    together = anodiff.fit_fbm(tracks, **given)
+    alone = pd.concat(anodiff.fit_fbm([track], **given) for track in tracks)
+    assert np.allclose(together.filter(like="alpha"), alone.filter(like="alpha"), atol=1e-5)
+
+
+def test_a_drift_far_larger_than_the_steps_costs_no_digits(rng):
+    still = film([0.7], 5000, rng)[0]
+    line = np.arange(5000)[:, None] * [1e7, -3e7]
+    fits = anodiff.fit_fbm([still, still + line, line], drift=True)
+    assert fits.alpha[1] == pytest.approx(fits.alpha[0], abs=1e-3)
+    assert np.isnan(fits.alpha[2]) and "nothing is left" in fits.note[2]
 
 
 def test_a_drift_of_its_own_changes_nothing_if_allowed(rng):
