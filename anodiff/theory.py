@@ -62,7 +62,7 @@ def fgn_acvf(hurst: ArrayLike, n_lags: int, *, exposure: float = 0.0) -> Array:
         raise ValueError(f"hurst must be above 0 and at most 1, got {hurst!r}")
     exposure_share(exposure)
     n_near = min(count("n_lags", n_lags), _FAR_LAG)
-    power = _blurred_power(np.abs(np.arange(-1.0, n_near + 1)), alpha, exposure)
+    power = blurred_power(np.abs(np.arange(-1.0, n_near + 1)), alpha, exposure)
     near = (power[..., 2:] + power[..., :-2]) / 2 - power[..., 1:-1]
     if n_lags == n_near:
         return near
@@ -70,7 +70,7 @@ def fgn_acvf(hurst: ArrayLike, n_lags: int, *, exposure: float = 0.0) -> Array:
     return np.concatenate([near, far], axis=-1)
 
 
-def _blurred_power(lag: Array, alpha: Array, exposure: float) -> Array:
+def blurred_power(lag: Array, alpha: Array, exposure: float) -> Array:
     """Average |lag + s - t| ** alpha over two instants s and t of the exposure."""
     if exposure == 0:
         return lag**alpha
@@ -79,10 +79,11 @@ def _blurred_power(lag: Array, alpha: Array, exposure: float) -> Array:
     at_zero = 2 * exposure**alpha / scale
     apart = np.maximum(lag, 1)
     ratio = exposure / apart
-    if exposure < 0.01:  # the exact form below cancels to rounding error
-        factor = 1 + alpha * (alpha - 1) * ratio**2 / 12
-    else:
-        factor = ((1 + ratio) ** order + (1 - ratio) ** order - 2) / (scale * ratio**2)
+    exact = ((1 + ratio) ** order + (1 - ratio) ** order - 2) / (
+        scale * np.maximum(ratio, 0.01) ** 2
+    )
+    # For a short exposure or a long lag, the exact form cancels to rounding error.
+    factor = np.where(ratio < 0.01, 1 + alpha * (alpha - 1) * ratio**2 / 12, exact)
     return np.where(lag == 0, at_zero, apart**alpha * factor)
 
 

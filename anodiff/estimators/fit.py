@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from anodiff.checks import Array, exposure_share, positive
-from anodiff.estimators.likelihood import MOST_MISSING, count_data, cut_into_pieces
 from anodiff.estimators.misfit import find_misfits
+from anodiff.estimators.pieces import MOST_MISSING, cut_tracks
 from anodiff.estimators.track_posterior import track_posterior
 from anodiff.parallel import run_jobs
 from anodiff.statistics.quantiles import MEDIAN_AND_INTERVAL
@@ -116,19 +116,19 @@ def _fit_batch(
         rows = usable[start : start + _TRACKS_IN_CACHE]
         unit = sizes[rows, None]
         positions = moved[rows] / unit[..., None]
-        pieces = cut_into_pieces(frames, positions, most_missing)
-        if count_data(pieces, drift) < dim * (FEWEST_POINTS - 2):
+        cut = cut_tracks(frames, positions, drift, most_missing)
+        if cut.n_data < dim * (FEWEST_POINTS - 2):
             notes[rows] = "too few points lie near each other in time"
             continue
         scaled_noise = None if noise is None else noise / sizes[rows]
-        posterior = track_posterior(pieces, scaled_noise, exposure, stride, drift)
+        posterior = track_posterior(cut, scaled_noise, exposure, stride)
         per_step = np.exp(-np.log(dt * stride) * posterior.alpha_draws) if dt * stride != 1 else 1
         values[rows, :3] = posterior.alpha
         values[rows, 3:6] = unit**2 * _quantiles(posterior.variance_draws * per_step / 2)
         values[rows, 6] = (
             (unit * _quantiles(posterior.noise_draws))[:, 0] if noise is None else noise
         )
-        for note, shown in find_misfits(frames, positions, pieces, posterior.best, drift).items():
+        for note, shown in find_misfits(frames, positions, cut, posterior.best).items():
             if shown.any():
                 add_note(notes, rows[shown], note)
     return values, notes

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import betainc, chdtr, chdtrc
 
 from anodiff.checks import Array
-from anodiff.estimators.likelihood import Piece
+from anodiff.estimators.pieces import CutTracks
 from anodiff.estimators.track_posterior import Best
 
 FALSE_ALARMS = 0.01  # the most that each test should give on true FBM
@@ -14,9 +14,7 @@ CONFINED = "it spreads less at long times than FBM would (confined?)"
 DIRECTED = "it spreads more at long times than FBM would (drifting or directed?)"
 
 
-def find_misfits(
-    frames: Array, positions: Array, pieces: list[Piece], best: Best, drift: bool
-) -> dict[str, Array]:
+def find_misfits(frames: Array, positions: Array, cut: CutTracks, best: Best) -> dict[str, Array]:
     """Tell, for each kind of departure from FBM, which tracks show it."""
     intervals = np.diff(frames)
     steps = np.diff(np.ascontiguousarray(positions.swapaxes(1, 2)))
@@ -25,7 +23,7 @@ def find_misfits(
     chances: dict[str, Array] = {}
     if steps.shape[-1] >= 8:
         chances |= {JUMP: _largest_step(steps), UNSTEADY: _steadiness(steps)}
-    chances[CONFINED], chances[DIRECTED] = _slowest_modes(pieces, best, drift)
+    chances[CONFINED], chances[DIRECTED] = _slowest_modes(cut, best)
     return {note: chance < FALSE_ALARMS for note, chance in chances.items()}
 
 
@@ -57,11 +55,11 @@ def _steadiness(steps: Array) -> Array:
     return len(chances) * np.min(chances, axis=0)
 
 
-def _slowest_modes(pieces: list[Piece], best: Best, drift: bool) -> tuple[Array, Array]:
+def _slowest_modes(cut: CutTracks, best: Best) -> tuple[Array, Array]:
     """Compare the power of the slowest 1, 2, 4, 8 and 16 modes with the fit's."""
-    n_modes = 2 ** np.arange(5)
+    drift, n_modes = cut.drift, 2 ** np.arange(5)
     ratio, freedom = np.zeros((len(best.variance), len(n_modes))), np.zeros(len(n_modes))
-    for piece in pieces:
+    for piece in cut.pieces:
         # Filled gaps leave only the slowest modes as they were; a free drift takes the first.
         usable = min(n_modes[-1], (piece.band.n_steps - 2 * piece.n_missing) // 4)
         if usable <= drift:

@@ -9,6 +9,7 @@ from scipy.special import expit, logit
 
 from anodiff.checks import Array
 from anodiff.estimators.spectrum import Bands, Spectrum, bands, signal_spectrum
+from anodiff.theory import blurred_power
 
 # Noise is measured by its level: log(1 + noise power / signal power) at the highest frequency.
 HIGHEST_LEVEL = 8.0
@@ -21,6 +22,7 @@ class Tables(NamedTuple):
     precision: Array  # of each band
     log_det: Array  # of the bands' variances
     amplitudes: Array  # each shape's variance
+    reach: Array  # the variance of the way from end to end
 
 
 class Nodes:
@@ -48,9 +50,19 @@ class Nodes:
             variances += np.outer(band.noise, self._noise)
             log_det = np.diff(band.edges) @ np.log(variances)
             amplitudes = np.repeat(spectrum.amplitudes, self.shape[2], axis=1)
-            tables = Tables(np.reciprocal(variances, out=variances), log_det, amplitudes)
+            reach = np.repeat(spectrum.reach, self.shape[2]) + self._noise * spectrum.noise_reach
+            tables = Tables(np.reciprocal(variances, out=variances), log_det, amplitudes, reach)
             self._last = {band: tables}  # one is enough: tracks come sorted by length
         return tables
+
+    def link_covariance(self, frames: Array) -> Array:
+        """Return the covariance (upper triangle, node) of the moves between these frames."""
+        lags = np.abs(frames[:, None] - frames)[..., None].astype(float)
+        msd = np.dstack([blurred_power(lags, np.array(self._alpha), e) for e in self._exposures])
+        first, second = np.triu_indices(len(frames) - 1)
+        signal = np.diff(np.diff(msd, axis=0), axis=1)[first, second] / -2
+        noise = 2 * (first == second) - (first + 1 == second)
+        return np.repeat(signal, self.shape[2], axis=1) + np.outer(noise, self._noise)
 
     def alpha_weights(self, alpha: Array) -> Array:
         """Return the weight of each node (last axis) in the value at each of these exponents."""

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from anodiff.checks import Array, as_series
-from anodiff.estimators.likelihood import count_data, cut_into_pieces, squares_and_volume
+from anodiff.estimators.likelihood import squares_and_volume
 from anodiff.estimators.nodes import Nodes, nodes_for
+from anodiff.estimators.pieces import cut_tracks
 from anodiff.estimators.steps import estimate_rows
 from anodiff.statistics.quantiles import cell_centres, grid_quantiles
 
@@ -99,12 +100,13 @@ def _reader(
         n_rows, n_steps = rows.shape
         positions = np.zeros((n_rows, n_steps + 1, 1))
         np.cumsum(rows, axis=1, out=positions[:, 1:, 0])
-        pieces = cut_into_pieces(np.arange(n_steps + 1), positions)
+        cut = cut_tracks(np.arange(n_steps + 1), positions, drift)
         _, nodes, weights = _grid(n_steps)
-        squares, log_det = squares_and_volume(pieces, nodes, drift)
-        count = count_data(pieces, drift)
+        squares, log_det = squares_and_volume(cut, nodes)
         log_squares = np.log(squares) @ weights
-        deviance = log_det @ weights + (np.exp(log_squares) if variance else count * log_squares)
+        deviance = log_det @ weights + (
+            np.exp(log_squares) if variance else cut.n_data * log_squares
+        )
         deviance -= deviance.min(axis=1, keepdims=True)
         return read(np.exp(-0.5 * np.minimum(deviance, 120), dtype=np.float32).astype(float))
 

@@ -36,6 +36,8 @@ class Spectrum(NamedTuple):
 
     own: Array  # each band's variance, without the shapes' part
     amplitudes: Array  # each shape's variance, which is negative if it takes covariance away
+    reach: Array  # the variance of the steps' sum, as the two above have it
+    noise_reach: float  # the same for noise of variance 1, which would be 2 but for the bands
     slow: Array  # the whole variance of each of the slowest modes
 
 
@@ -80,7 +82,11 @@ def signal_spectrum(
         products = band.shapes[:, band.matched].prod(axis=1)
         amplitudes = np.linalg.solve(products.T, mode_covariances(acvf, band.matched).T)
     own = exact - band.shapes[:, band.middles - 1].T ** 2 @ amplitudes
-    return Spectrum(own, amplitudes, exact[:SLOW_MODES].copy())
+    # The first shape is half a unit velocity, and a product with that velocity sums the steps.
+    ones = 2 * band.shapes[0]
+    shares = np.add.reduceat(ones**2, band.edges[:-1])
+    reach = shares @ own + (band.shapes @ ones) ** 2 @ amplitudes
+    return Spectrum(own, amplitudes, reach, float(shares @ band.noise), exact[:SLOW_MODES].copy())
 
 
 @lru_cache(maxsize=16)

@@ -75,6 +75,19 @@ def test_default_intervals_cover(rng, n_points, camera):
     assert (fits.note != "").mean() < 0.08
 
 
+def test_intervals_cover_when_long_memory_outlasts_the_pieces(rng):
+    alpha = np.linspace(1.5, 1.8, 400)
+    fits = anodiff.fit_fbm(film(alpha, 600, rng, noise=0.5, exposure=0.5, missing=0.2))
+    assert ((fits.alpha_low < alpha) & (alpha < fits.alpha_high)).mean() > 0.92
+
+
+def test_points_far_apart_get_the_dense_likelihood(rng):
+    tracks = film(np.linspace(0.3, 1.8, 6), 500, rng, noise=0.5)
+    tracks[:, np.setdiff1d(range(500), np.cumsum(rng.integers(35, 45, 11)))] = np.nan
+    exact = [dense_median(track, 0.5, 0) for track in tracks]
+    assert np.allclose(anodiff.fit_fbm(tracks, noise=0.5, exposure=0).alpha, exact, atol=0.005)
+
+
 @pytest.mark.parametrize(("noise", "widest"), [(0, 0.715), (1, 0.858)])
 def test_intervals_are_no_wider_than_they_must_be(rng, noise, widest):
     tracks = film(np.linspace(0.2, 1.8, 400), 100, rng, noise=noise)

@@ -15,7 +15,7 @@ EXPONENTS = (0.002, 0.1, 0.6, 1.3, 1.9, 1.998)
 def test_a_diagonal_and_the_shapes_make_the_dense_covariance(n, exposure):
     index, band = np.arange(1, n + 1), bands(n)
     sines = np.sqrt(2 / (n + 1)) * np.sin(np.pi * np.outer(index, index) / (n + 1))
-    own, amplitudes, _ = signal_spectrum(band, EXPONENTS, (exposure,))
+    own, amplitudes, *_ = signal_spectrum(band, EXPONENTS, (exposure,))
     for column, alpha in enumerate(EXPONENTS):
         dense = sines @ toeplitz(anodiff.fgn_acvf(alpha / 2, n, exposure=exposure)) @ sines
         ours = np.diag(own[:, column]) + band.shapes.T * amplitudes[:, column] @ band.shapes

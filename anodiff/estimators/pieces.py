@@ -1,0 +1,125 @@
+"""Cut tracks into pieces whose likelihood is cheap, and a skeleton that holds them together."""
+
+import math
+from collections.abc import Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from anodiff.checks import Array
+from anodiff.estimators.elimination import band_products
+from anodiff.estimators.spectrum import MOST_STEPS, Bands, bands
+from anodiff.statistics.sine import angles, sine_transform, waves
+
+MOST_MISSING = 32
+_MOST_STACKED = 16
+_MOST_LINKS = 16
+
+
+class Piece(NamedTuple):
+    """A stretch of a batch of tracks, reduced to sums over bands of sine modes."""
+
+    band: Bands
+    n_missing: int
+    dim: int  # axes, times the stretches that are stacked
+    reach: Array  # each track's squared distance from end to end
+    # Products of the unknowns (each missing position, then each shape's amplitude) and the data:
+    unknowns: Array  # with each other, (pair, band)
+    cross: Array  # with the data, (unknown and track and axis, band)
+    power: Array  # of the data with itself, summed over the axes, (track, band)
+
+
+class Chain(NamedTuple):
+    """A run of the points at which the tracks were cut."""
+
+    frames: Array
+    links: Array  # from each point to the next, (link, track, axis)
+
+
+class CutTracks(NamedTuple):
+    """If there are chains, a piece tells only what its two ends do not."""
+
+    pieces: list[Piece]
+    chains: list[Chain]
+    drift: bool
+
+    @property
+    def n_data(self) -> int:
+        """Return how many numbers the likelihood of one track reads."""
+        spent = self.drift or bool(self.chains)
+        within = sum(p.dim * (p.band.n_steps - p.n_missing - spent) for p in self.pieces)
+        return within + sum(chain.links[:, 0].size for chain in self.chains)
+
+
+def cut_tracks(
+    frames: Array, positions: Array, drift: bool, most_missing: int = MOST_MISSING
+) -> CutTracks:
+    """Reduce tracks (track, point, axis) to pieces of bounded length and number of gaps."""
+    n_points = len(frames)
+    if not drift and n_points <= min(most_missing, frames[-1] - n_points):
+        # More is missing than seen, so the dense covariance is the smaller problem.
+        return CutTracks([], list(_chains(frames, positions, [], n_points)), drift)
+    spans, pieces = list(_spans(frames, most_missing)), []
+    # Stretches with the same frames are alike, and can be stacked as further axes.
+    for start in range(0, len(spans), _MOST_STACKED):
+        part = spans[start : start + _MOST_STACKED]
+        for _, group in groupby(part, lambda span: np.diff(frames[span]).tobytes()):
+            first, *others = group
+            stacked = np.concatenate([positions[:, span] for span in (first, *others)], axis=2)
+            pieces.append(_reduce(frames[first] - frames[first][0], stacked))
+    # With a drift, each piece has a free velocity, so the way from end to end tells nothing.
+    if drift or spans == [slice(0, n_points)]:
+        return CutTracks(pieces, [], drift)
+    return CutTracks(pieces, list(_chains(frames, positions, spans, _MOST_LINKS)), drift)
+
+
+def _chains(frames: Array, positions: Array, spans: list[slice], longest: int) -> Iterator[Chain]:
+    is_end = np.ones(len(frames), bool)
+    for span in spans:
+        is_end[span.start + 1 : span.stop - 1] = False
+    ends = np.flatnonzero(is_end)
+    # Across a longer gap, the links' covariance would be lost to rounding.
+    for run in np.split(ends, np.flatnonzero(np.diff(frames[ends]) > MOST_STEPS) + 1):
+        for start in range(0, len(run) - 1, longest):
+            points = run[start : start + longest + 1]
+            yield Chain(frames[points], np.diff(positions[:, points].swapaxes(0, 1), axis=0))
+
+
+def _spans(frames: Array, most_missing: int) -> Iterator[slice]:
+    missing = frames - np.arange(len(frames))
+    # Pieces of equal length, so that no short remainder is left.
+    longest = math.ceil(frames[-1] / math.ceil(frames[-1] / MOST_STEPS))
+    start = 0
+    while start < len(frames) - 1:
+        stop = min(
+            frames.searchsorted(frames[start] + longest, side="right"),
+            missing.searchsorted(missing[start] + most_missing, side="right"),
+        )
+        if stop - start > 1:
+            yield slice(start, stop)
+        start = max(stop - 1, start + 1)
+
+
+def _reduce(frames: Array, positions: Array) -> Piece:
+    n, (n_tracks, n_points, dim) = int(frames[-1]), positions.shape
+    band = bands(n)
+    steps, unknowns = np.diff(positions.swapaxes(1, 2)), band.shapes
+    if n_points <= n:
+        # Where the missing positions are put makes no difference: they are integrated out.
+        intervals = np.diff(frames)
+        steps = np.repeat(steps / intervals, intervals, axis=-1)
+        missing = np.flatnonzero(np.bincount(frames) == 0)
+        modes = np.arange(1, n + 1)
+        size = np.sqrt(8 / (n + 1)) * np.sin(angles(n, modes) / 2)
+        unknowns = np.vstack([size * waves(n, modes, 2 * missing + 1, np.cos), unknowns])
+    data = np.ascontiguousarray(sine_transform(steps))
+    return Piece(
+        band,
+        n + 1 - n_points,
+        dim,
+        np.square(positions[:, -1] - positions[:, 0]).sum(axis=1),
+        band_products(unknowns, unknowns, band.edges, True),
+        band_products(unknowns, data.reshape(n_tracks * dim, n), band.edges, False),
+        np.add.reduceat(np.einsum("tdn,tdn->tn", data, data), band.edges[:-1], axis=1),
+    )
