@@ -14,6 +14,8 @@ from anodiff.statistics.msd import time_averaged_msd
 from anodiff.theory import MODELS, fgn_acvf
 
 _MOST_MAPS, _MOST_TRACKS, _MOST_POINTS, _LONGEST_LAG = 4, 60, 2000, 128
+_MOST_OVERLAID = 8
+_SPECK = 8  # field of view, over the largest track
 
 
 def summary_figure(conditions: list[Condition]) -> Figure:
@@ -68,19 +70,24 @@ def _label(ax: Axes, x: str, y: str) -> None:
 def _tracks(ax: Axes, condition: Condition, colour: str) -> None:
     tracks, unit = condition.pooled.tracks, condition.facts["space_unit"]
     flat = tracks.positions.shape[1] > 1 and not np.isnan(tracks.positions[:, 1]).any()
+    paths = []
     for row in np.argsort(-tracks.n_points, kind="stable")[:_MOST_TRACKS]:
         start, stop = tracks.owner.searchsorted([row, row + 1])
         points = slice(start, stop, 1 + (stop - start) // _MOST_POINTS)
-        xy = (
-            tracks.positions[points, :2].T
-            if flat
-            else (tracks.frames[points], tracks.positions[points, 0])
-        )
-        ax.plot(*xy, color=colour, lw=0.6)
+        path = tracks.positions[points, :2]
+        if stop > start:
+            paths.append(path if flat else np.c_[tracks.frames[points], path[:, 0]])
+    # Tracks far smaller than the field of view would show as specks.
+    specks = bool(paths) and np.ptp(np.vstack(paths)[:, 1]) > _SPECK * max(
+        np.ptp(path[:, 1]) for path in paths
+    )
+    for path in paths[: _MOST_OVERLAID if specks else None]:
+        ax.plot(*(path - specks * path[0]).T, color=colour, lw=0.6)
     if flat:
         ax.set_aspect("equal", "datalim")
     _label(ax, *((f"x ({unit})", f"y ({unit})") if flat else ("frame", f"x ({unit})")))
-    ax.set_title(f"{_short(condition.name)}\nlongest tracks", parse_math=False)
+    shown = "longest tracks,\nfrom one origin" if specks else "longest tracks"
+    ax.set_title(f"{_short(condition.name)}\n{shown}", parse_math=False)
 
 
 def _msd(ax: Axes, condition: Condition, colour: str) -> None:

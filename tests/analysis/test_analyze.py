@@ -40,6 +40,14 @@ def test_two_conditions_from_file_to_figure(tmp_path, capsys):
     assert (tmp_path / "a b/c/summary.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.parametrize(("field", "moved"), [(1, False), (1000, True)])
+def test_tracks_that_would_be_specks_are_drawn_from_one_origin(rng, field, moved):
+    tracks = anodiff.simulate("fbm", 1, 20, n_tracks=20, dim=2, rng=rng)
+    ax = anodiff.analyze({"a": tracks + rng.uniform(0, field, (20, 1, 2))}).figure().axes[0]
+    assert all((line.get_xydata()[0] == 0).all() == moved for line in ax.lines) and ax.lines
+    assert ("one origin" in ax.get_title()) == moved
+
+
 def test_units_and_differences():
     tracks = anodiff.simulate("fbm", 1, 40, n_tracks=300, dim=2, rng=1)
     analysis = anodiff.analyze({"a": tracks, "b": 2 * tracks}, dt=0.5, pixel_size=0.1)
