@@ -51,6 +51,10 @@ class Tracks:
         sizes = self.n_points
         return np.repeat(np.cumsum(sizes) - sizes, sizes)
 
+    def ages(self) -> Array:
+        """Return the frames since the first point of each point's track."""
+        return self.frames - self.frames[self.first_points()]
+
     def intervals(self) -> Array:
         """Return the frames from each point to the next, and -1 where a track ends."""
         intervals = np.full(len(self.owner), -1)
@@ -86,8 +90,7 @@ class Tracks:
         changes = (intervals[1:] != intervals[:-1]) & (intervals[1:] >= 0) & (intervals[:-1] >= 0)
         uneven = np.isin(rows, self.owner[1:][changes])
         # A short track's frames are the bits of one number. A long one with gaps goes alone.
-        age = self.frames - self.frames[self.first_points()]
-        bits = np.bincount(self.owner, 2.0 ** np.minimum(age, 52))[rows]
+        bits = np.bincount(self.owner, 2.0 ** np.minimum(self.ages(), 52))[rows]
         pattern = np.where(bits < 2**52, bits, -1 - rows) * uneven
         has_axis = ~np.isnan(self.positions[starts])
         keys = np.column_stack([sizes, spacing, pattern, has_axis])

@@ -3,6 +3,7 @@
 import ast
 import re
 import sys
+from functools import cache
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -87,6 +88,7 @@ def _plain(text: str, folder: Path, cited: dict[str, str]) -> str:
     return _DROPDOWN.sub(r"<details><summary>\1</summary>\n\n\2\n</details>", text)
 
 
+@cache
 def _reference(key: str) -> tuple[str, str, str]:
     entry = parse_file(ROOT / "book/references.bib").entries[key]
     names = [" ".join(person.last_names) for person in entry.persons["author"]]

@@ -5,7 +5,7 @@ import pandas as pd
 
 from anodiff.checks import Array, exposure_share, positive
 from anodiff.estimators.misfit import find_misfits
-from anodiff.estimators.pieces import MOST_MISSING, cut_tracks
+from anodiff.estimators.pieces import cut_tracks
 from anodiff.estimators.track_posterior import track_posterior
 from anodiff.parallel import run_jobs
 from anodiff.statistics.quantiles import MEDIAN_AND_INTERVAL
@@ -17,7 +17,6 @@ COLUMNS = (
     *("diffusivity", "diffusivity_low", "diffusivity_high", "noise"),
 )
 _TRACKS_IN_CACHE = 64
-_MOST_MISSING_IF_CALIBRATED = 224
 _ROUNDING = 1e-14
 
 
@@ -106,17 +105,13 @@ def _fit_batch(
     if drift:
         straight = sizes < _ROUNDING * np.abs(batch.positions).max(axis=(1, 2))
         notes[straight] = "nothing is left once its drift is taken out"
-    most_missing = MOST_MISSING
-    if noise is not None and exposure is not None:
-        # A quarter of the hypotheses are left, which pays for cutting the track less often.
-        n_missing = frames[-1] + 1 - n_points
-        most_missing = max(MOST_MISSING, _MOST_MISSING_IF_CALIBRATED**2 // max(n_missing, 1))
+    calibrated = noise is not None and exposure is not None
     usable = np.flatnonzero(notes == "")
     for start in range(0, len(usable), _TRACKS_IN_CACHE):
         rows = usable[start : start + _TRACKS_IN_CACHE]
         unit = sizes[rows, None]
         positions = moved[rows] / unit[..., None]
-        cut = cut_tracks(frames, positions, drift, most_missing)
+        cut = cut_tracks(frames, positions, drift, calibrated=calibrated)
         if cut.n_data < dim * (FEWEST_POINTS - 2):
             notes[rows] = "too few points lie near each other in time"
             continue

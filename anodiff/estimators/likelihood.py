@@ -13,7 +13,7 @@ from anodiff.estimators.pieces import Chain, CutTracks, Piece
 def squares_and_volume(cut: CutTracks, nodes: Nodes) -> tuple[Array, Array]:
     """Return the sum of squares (track, node) and the log-determinant.
 
-    With a step variance v, the log-likelihood is -(squares / v + log_det + count * log v) / 2.
+    With a step variance v, the log-likelihood is -(squares / v + log_det + n_data * log v) / 2.
     """
     squares, log_det = np.zeros(()), np.zeros(())
     for more_squares, more_log_det in in_turn(

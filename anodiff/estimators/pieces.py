@@ -1,4 +1,4 @@
-"""Cut tracks into pieces whose likelihood is cheap, and a skeleton that holds them together."""
+"""Cut tracks into pieces whose likelihood is cheap, and chains that hold them together."""
 
 import math
 from collections.abc import Iterator
@@ -12,7 +12,8 @@ from anodiff.estimators.elimination import band_products
 from anodiff.estimators.spectrum import MOST_STEPS, Bands, bands
 from anodiff.statistics.sine import angles, sine_transform, waves
 
-MOST_MISSING = 32
+_MOST_MISSING = 32
+_MOST_MISSING_IF_CALIBRATED = 224
 _MOST_STACKED = 16
 _MOST_LINKS = 16
 
@@ -53,10 +54,16 @@ class CutTracks(NamedTuple):
 
 
 def cut_tracks(
-    frames: Array, positions: Array, drift: bool, most_missing: int = MOST_MISSING
+    frames: Array, positions: Array, drift: bool, *, calibrated: bool = False
 ) -> CutTracks:
-    """Reduce tracks (track, point, axis) to pieces of bounded length and number of gaps."""
-    n_points = len(frames)
+    """Reduce tracks (track, point, axis) to pieces of bounded length and number of gaps.
+
+    A known camera leaves a quarter of the hypotheses, which pays for cutting less often.
+    """
+    n_points, most_missing = len(frames), _MOST_MISSING
+    if calibrated:
+        n_missing = frames[-1] + 1 - n_points
+        most_missing = max(most_missing, _MOST_MISSING_IF_CALIBRATED**2 // max(n_missing, 1))
     if not drift and n_points <= min(most_missing, frames[-1] - n_points):
         # More is missing than seen, so the dense covariance is the smaller problem.
         return CutTracks([], list(_chains(frames, positions, [], n_points)), drift)

@@ -125,7 +125,7 @@ def pool_tracks(
 def _fit_scales(
     tracks: Tracks, factors: tuple[int, ...], dt: float, noise: float | None, exposure: float | None
 ) -> pd.DataFrame:
-    age, stride = tracks.frames - tracks.frames[tracks.first_points()], tracks.stride()
+    age, stride = tracks.ages(), tracks.stride()
     labels, jobs = [], []
     for factor in factors:
         scale = factor * stride

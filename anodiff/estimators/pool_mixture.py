@@ -34,6 +34,7 @@ class Mixture:
         self.modes = modes
         self.sums = hstack([modes.power, modes.counts], format="csr")
         self.n_data = modes.counts @ np.bincount(modes.group)
+        self._group_starts = np.flatnonzero(np.diff(modes.group, prepend=-1))
         n_tracks = len(self.n_data)
         self.n_atoms = min(_MOST_ATOMS, n_tracks)
         n_classes = min(_MOST_CLASSES, 1 + n_tracks // _TRACKS_PER_CLASS)
@@ -62,20 +63,26 @@ class Mixture:
     def step_variances(self, parameters: Array) -> Array:
         return np.exp(parameters[3 : 3 + self.n_atoms])
 
-    def variances(self, parameters: Array) -> tuple[Array, Array, Array]:
-        """Return the variances (atom, mode), and their derivatives by 3 parameters and by atom."""
+    def variances(self, parameters: Array) -> Array:
+        """Return the variances (atom, mode)."""
+        signal = self.modes.signal(parameters[ALPHA], parameters[EXPOSURE])
+        return np.outer(self.step_variances(parameters), signal) + parameters[NOISE]
+
+    def _with_slopes(self, parameters: Array) -> tuple[Array, Array, Array]:
+        """Return the variances, and their derivatives by 3 parameters and by atom."""
         alpha, exposure, noise = parameters[:3]
         nudge = _STEP if exposure < 0.5 else -_STEP
         signal = self.modes.signal(alpha, exposure)
         by_alpha = (self.modes.signal(alpha + _STEP, exposure) - signal) / _STEP
         by_exposure = (self.modes.signal(alpha, exposure + nudge) - signal) / nudge
         atoms = self.step_variances(parameters)[:, None]
-        slopes = np.array([atoms * by_alpha, atoms * by_exposure, np.ones_like(atoms * signal)])
-        return atoms * signal + noise, slopes, atoms * signal
+        by_atom = atoms * signal
+        slopes = np.array([atoms * by_alpha, atoms * by_exposure, np.ones_like(by_atom)])
+        return by_atom + noise, slopes, by_atom
 
     def weigh(self, parameters: Array, variances: Array) -> Fit:
         """Evaluate the likelihood, with these variances (atom, mode)."""
-        log_det = np.add.reduceat(np.log(variances), self._group_starts(), axis=1)
+        log_det = np.add.reduceat(np.log(variances), self._group_starts, axis=1)
         shares = (self.sums @ (np.hstack([1 / variances, log_det]).T / -2)).T.copy()
         top = shares.max(axis=0)
         shares -= top
@@ -92,7 +99,7 @@ class Mixture:
 
     def information(self, fit: Fit) -> Array:
         """Return the Fisher information on the first 3 parameters and a factor on all atoms."""
-        variances, slopes, by_atom = self.variances(fit.parameters)
+        variances, slopes, by_atom = self._with_slopes(fit.parameters)
         relative = np.array([*slopes, by_atom]) / variances
         return np.einsum("iam,jam,am->ij", relative, relative, self.totals(fit)[1]) / 2
 
@@ -102,7 +109,7 @@ class Mixture:
         if alpha is not None:
             limits[ALPHA] = alpha
         start = start.clip(*limits.T)
-        fit = self.weigh(start, self.variances(start)[0])
+        fit = self.weigh(start, self.variances(start))
         # In units of rough standard errors, the optimiser needs far fewer steps.
         curvature = np.r_[
             np.diag(self.information(fit))[:3],
@@ -122,10 +129,10 @@ class Mixture:
         )
         best = (start + found.x * unit).clip(*limits.T)
         self._weights(best)[:] /= self._weights(best).sum(axis=0)
-        return self.weigh(best, self.variances(best)[0])
+        return self.weigh(best, self.variances(best))
 
     def _objective(self, parameters: Array) -> tuple[float, Array]:
-        variances, slopes, by_atom = self.variances(parameters)
+        variances, slopes, by_atom = self._with_slopes(parameters)
         fit = self.weigh(parameters, variances)
         power, counts = self.totals(fit)
         pull = (power / variances - counts) / (2 * variances)
@@ -141,6 +148,3 @@ class Mixture:
 
     def _weights(self, parameters: Array) -> Array:
         return parameters[3 + self.n_atoms :].reshape(self.n_atoms, -1)
-
-    def _group_starts(self) -> Array:
-        return np.flatnonzero(np.diff(self.modes.group, prepend=-1))

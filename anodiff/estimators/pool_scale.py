@@ -115,13 +115,13 @@ def _widening(best: Fit, low: Fit, high: Fit) -> float:
 
 def _exponents_differ(model: Mixture, best: Fit) -> bool:
     """Test whether letting each track draw from several exponents raises the likelihood much."""
-    variances, counts = model.variances(best.parameters)[0], model.totals(best)[1] + 1e-9
+    variances, counts = model.variances(best.parameters), model.totals(best)[1] + 1e-9
     likelihoods = []
     for shift in _SHIFTS:
         moved = best.parameters.copy()
         moved[ALPHA] = np.clip(moved[ALPHA] + shift, *ALPHA_LIMITS)
         # Only the spectrum's shape may change: its level is the diffusivity's business.
-        change = np.log(model.variances(moved)[0] / variances)
+        change = np.log(model.variances(moved) / variances)
         change -= np.average(change, axis=1, weights=counts, keepdims=True)
         likelihoods.append(model.weigh(best.parameters, variances * np.exp(change)).log_likelihood)
     ratios = np.exp((np.array(likelihoods) - best.log_likelihood).clip(-200, 200))

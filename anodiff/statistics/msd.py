@@ -62,8 +62,7 @@ def ensemble_msd(tracks: TrackInput, lags: ArrayLike = _FIRST_LAGS) -> Array:
     """
     found = as_tracks(tracks)
     wanted, order = np.unique(_whole(lags), return_inverse=True)
-    first = found.first_points()
-    age = found.frames - found.frames[first]
+    first, age = found.first_points(), found.ages()
     points = np.flatnonzero(np.isin(age, wanted))
     squares = np.nansum((found.positions[points] - found.positions[first[points]]) ** 2, axis=1)
     which = np.searchsorted(wanted, age[points])

@@ -1,5 +1,7 @@
 """Summaries of a track's spectra, from the two published indicators upwards."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 from scipy import fft
@@ -42,7 +44,7 @@ def spectral_features(tracks: TrackInput) -> pd.DataFrame:
     """
     found = as_tracks(tracks)
     batches = list(found.batches(unusable(found) == ""))
-    names = list(_features(np.zeros((1, FEWEST_POINTS, 1))))
+    names = list(_names())
     values = np.full((len(found), len(names)), np.nan)
     results = run_jobs(_features, [(batch.positions,) for batch in batches], "Spectra")
     for batch, result in zip(batches, results, strict=True):
@@ -57,6 +59,11 @@ def unusable(tracks: Tracks) -> Array:
     notes = tracks.problems(FEWEST_POINTS)
     notes[tracks.owner[tracks.intervals() > tracks.stride()]] = "it has missing frames"
     return notes
+
+
+@cache
+def _names() -> tuple[str, ...]:
+    return tuple(_features(np.zeros((1, FEWEST_POINTS, 1))))
 
 
 def _features(tracks: Array) -> dict[str, Array]:
