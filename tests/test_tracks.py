@@ -141,6 +141,6 @@ def test_a_few_whole_pixel_moves_may_miss_an_axis_by_chance():
 def test_one_track_does_not_set_the_stride_of_the_others(table):
     table["frame"] *= np.where(table.track == 2, 1, 5)
     found = as_tracks(table)
-    assert found.strides().tolist() == [5, 5, 1] and found.stride() == 5
+    assert found.strides.tolist() == [5, 5, 1] and found.stride() == 5
     features = anodiff.spectral_features(table)
     assert np.allclose(features, anodiff.spectral_features(table.assign(frame=table.index % 20)))

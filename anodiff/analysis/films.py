@@ -65,7 +65,7 @@ def load(sources: list[Source], options: dict[str, Any]) -> tuple[list[Film], li
 def step_lengths(tracks: Tracks) -> Array:
     """Return the distances between successive points with no gap or cut between them."""
     pieces = tracks.pieces()[0]
-    steps = np.diff(pieces.positions, axis=0)[pieces.intervals()[:-1] == pieces.stride()]
+    steps = np.diff(pieces.positions, axis=0)[pieces.intervals[:-1] == pieces.stride()]
     return np.sqrt(np.nansum(steps**2, axis=1))
 
 

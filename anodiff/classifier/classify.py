@@ -20,11 +20,9 @@ from anodiff.cleaning.clean import Cleaning, prepare
 from anodiff.networks import run_network
 from anodiff.parallel import run_jobs
 from anodiff.theory import MODELS
-from anodiff.tracks import Batch, TrackInput, Tracks
+from anodiff.tracks import Batch, TrackInput, Tracks, in_jobs
 
 _STEPS_IN_CACHE = 2**13
-_TRACKS_PER_JOB = 2048
-_POINTS_PER_JOB = 2**19
 _LEAST_SHARE = 1e-4  # so that no one track can rule a hypothesis out for its whole film
 
 
@@ -91,20 +89,10 @@ def _summed_logs(batches: list[Batch], exposure: float | None) -> tuple[Array, i
 
 
 def _share_out(tracks: Tracks) -> list[list[Batch]]:
-    """Put the tracks that can be judged into jobs of bounded memory."""
+    """Put the tracks that can be judged into jobs."""
     # So long a gap is not bridged, even in a track that is thinned threefold.
     apart = tracks.with_cuts_as_gaps(6 * LONGEST_INTERVAL)
-    batches = apart.batches(tracks.problems(FEWEST_POINTS) == "")
-    groups: list[list[Batch]] = []
-    load = 1.0
-    for rows, frames, positions in batches:
-        for start in range(0, len(rows), _TRACKS_PER_JOB):
-            part = slice(start, start + _TRACKS_PER_JOB)
-            if load >= 1:
-                groups, load = [*groups, []], 0
-            groups[-1].append(Batch(rows[part], frames, positions[part]))
-            load += len(rows[part]) * max(1 / _TRACKS_PER_JOB, len(frames) / _POINTS_PER_JOB)
-    return groups
+    return in_jobs(apart.batches(tracks.problems(FEWEST_POINTS) == ""))
 
 
 def _classify(batches: list[Batch], exposure: float | None) -> tuple[Array, Array]:

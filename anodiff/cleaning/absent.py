@@ -28,7 +28,7 @@ def without_stand_ins(tracks: Tracks) -> Tracks:
 
 def _absent(tracks: Tracks, there: Array) -> Array:
     """Return those of the marked points that are stand-ins, which is none or nearly all."""
-    owner, linked = tracks.owner, tracks.intervals() > 0
+    owner, linked = tracks.owner, tracks.intervals > 0
     there_next, starts = np.roll(there, -1), np.diff(owner, prepend=-1) != 0
     squares = np.nansum((np.roll(tracks.positions, -1, axis=0) - tracks.positions) ** 2, axis=1)
     elsewhere = linked & ~there & ~there_next

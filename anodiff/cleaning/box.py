@@ -15,11 +15,13 @@ _LEAST_INSIDE = 0.05  # of the points, in the middle half; hops between two trap
 
 def unwrapped(tracks: Tracks) -> Tracks:
     """Give back the box's width at each step that crosses a periodic wall."""
-    linked, crossed = np.roll(tracks.intervals(), 1) > 0, np.zeros(len(tracks.owner), bool)
-    positions = tracks.positions.copy()
-    for axis in positions.T if linked.any() else ():
+    linked, crossed = np.roll(tracks.intervals > 0, 1), np.zeros(len(tracks.owner), bool)
+    axes = tracks.positions.T.copy()
+    for axis in axes if linked.any() else ():
         low, width = np.fmin.reduce(axis), np.fmax.reduce(axis) - np.fmin.reduce(axis)
-        shares = (axis - low) / (width or 1)
+        if np.count_nonzero(linked[1:] & (abs(np.diff(axis)) > width / 2)) < _FEWEST_CROSSINGS:
+            continue
+        shares = (axis - low) / width
         steps = np.nan_to_num(shares - np.roll(shares, 1)) * linked
         if _is_periodic(shares, np.abs(steps[linked])):
             walls = steps.round().cumsum()
@@ -28,13 +30,12 @@ def unwrapped(tracks: Tracks) -> Tracks:
     if not crossed.any():
         return tracks
     finding = Finding("periodic_box", {"count": int(crossed.sum())})
-    return replace(tracks, positions=positions).noting(finding, crossed, "unwrapped")
+    return replace(tracks, positions=axes.T).noting(finding, crossed, "unwrapped")
 
 
 def _is_periodic(shares: Array, sizes: Array) -> bool:
     """Tell whether the steps that span most of the field fall short of it by an ordinary step."""
-    across = sizes > 0.5
-    if across.sum() < _FEWEST_CROSSINGS or across.all():
+    if (across := sizes > 0.5).all():
         return False
     short, usual = (np.sqrt(np.mean(part**2)) for part in (1 - sizes[across], sizes[~across]))
     inside = np.mean(np.abs(shares - 0.5) < 0.25)

@@ -84,14 +84,15 @@ def _even_steps(tracks: Tracks, stride: int) -> tuple[Array, Array, Array]:
 
     A short gap is shared out evenly, or else the noise at its two ends would not cancel.
     """
-    parts, rest = np.divmod(tracks.intervals(), stride)
+    parts, rest = np.divmod(tracks.intervals, stride)
     used = (rest == 0) & (parts > 0) & (parts <= _LONGEST_GAP) & tracks.moves()[tracks.owner]
     if tracks.cuts is not None:
         used &= ~np.roll(tracks.cuts, -1)
     counts = parts * used
     starts = np.repeat(np.arange(len(used)), counts)
     time = (tracks.frames - stride * (counts.cumsum() - counts))[starts]
-    steps = np.diff(tracks.positions, axis=0).take(starts, axis=0) / parts[starts, None]
+    steps = np.diff(tracks.positions, axis=0).T.take(starts, axis=1).T  # each axis lies together
+    steps /= parts[starts, None]
     steps[np.isnan(steps)] = 0
     return starts, time + stride * np.arange(len(starts)), steps
 

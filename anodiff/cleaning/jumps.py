@@ -17,6 +17,7 @@ from anodiff.tracks import Tracks
 
 _CHANCE = 1e-7  # that a Gaussian step is taken for a jump: 5.7 standard deviations, in a plane
 _FEWEST_STEPS = 16  # for a median to give a track's variance within a factor of about 2
+_ENOUGH_STEPS = 20_000  # for a median that is good to 1 %
 _GAP_EXPONENT = 1.5  # of the MSD across a gap: halfway from Brownian to ballistic
 _ODD = 3  # times the square of the next tracks' fastest pair, which Gaussian tracks seldom reach
 _FALSE_SHARE = 0.02  # of the jumps found, that may be a Gaussian's longest steps
@@ -48,7 +49,7 @@ def find_jumps(tracks: Tracks) -> Array:
     squares = steps**2 @ np.ones(dim)
     moved, none = squares > 0, np.zeros(len(owner), bool)
     far, typical = chdtri(dim, [_CHANCE, 0.5])
-    if moved.sum() < _FEWEST_STEPS or squares.max() * typical < far * _median(squares[moved]):
+    if moved.sum() < _FEWEST_STEPS or squares.max() * typical < far * _typical(squares):
         return none
     medians = pd.Series(squares[moved]).groupby(owner[moved]).median().reindex(range(len(tracks)))
     own = squares * typical / medians.fillna(1).to_numpy()[owner]
@@ -73,21 +74,22 @@ def find_jumps(tracks: Tracks) -> Array:
 
 def _steps(tracks: Tracks) -> Array:
     """Return the step to each point, scaled to one interval of its track; 0 at a track's start."""
-    intervals = np.roll(tracks.intervals(), 1) / tracks.strides()[tracks.owner]
-    steps = tracks.positions - np.roll(tracks.positions, 1, axis=0)
-    steps[np.isnan(steps)] = 0
-    scale = (intervals > 0) / np.maximum(intervals, 1) ** (_GAP_EXPONENT / 2)
+    steps, later = np.zeros_like(tracks.positions), tracks.intervals[:-1]
+    np.subtract(tracks.positions[1:], tracks.positions[:-1], out=steps[1:])
+    steps[np.isnan(steps)], steps[1:][later <= 0] = 0, 0
+    if len(gaps := np.flatnonzero(later > 1)):
+        spans = later[gaps] / tracks.strides[tracks.owner[gaps]]
+        steps[gaps + 1] /= spans[:, None] ** (_GAP_EXPONENT / 2)
     for axis in steps.T:
-        axis *= scale
-        # The axes may differ in their noise, as z often does.
-        axis /= _median(np.abs(axis[axis != 0])) if axis.any() else 1
+        axis /= _typical(axis)  # the axes may differ in their noise, as z often does
     return steps
 
 
-def _median(values: Array) -> float:
-    """NumPy sorts with vector instructions, and so several times quicker than it takes a median."""
-    ordered = np.sort(values)
-    return (ordered[len(values) // 2] + ordered[(len(values) - 1) // 2]) / 2
+def _typical(values: Array) -> float:
+    """Return the median size of the values that are not zero, or of an even sample of them."""
+    moved = values[values != 0]
+    sizes = np.sort(np.abs(moved[:: 1 + len(moved) // _ENOUGH_STEPS]))
+    return (sizes[len(sizes) // 2] + sizes[(len(sizes) - 1) // 2]) / 2 if len(sizes) else 1.0
 
 
 def _sizes(tracks: Tracks, squares: Array, own: Array, returns: Array) -> Array:

@@ -90,4 +90,4 @@ def _whole_steps(tracks: Tracks) -> tuple[int, Array]:
     """Return the usual frames in a step, and mark the points at which such a step starts."""
     tick = tracks.stride()
     linked = True if tracks.cuts is None else ~np.roll(tracks.cuts, -1)
-    return tick, (tracks.intervals() == tick) & linked
+    return tick, (tracks.intervals == tick) & linked

@@ -1,18 +1,22 @@
 """Fit FBM to each of many measured tracks."""
 
+from collections import defaultdict
+from itertools import chain
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from anodiff.checks import Array, exposure_share, one_of, positive
 from anodiff.cleaning.clean import Cleaning, prepare
 from anodiff.findings import add_note
-from anodiff.fitting.marginals import FEWEST_DATA_FOR_PILOT, track_posterior
-from anodiff.fitting.misfit import find_misfits
+from anodiff.fitting.marginals import FEWEST_DATA_FOR_PILOT, resolution, track_posterior
+from anodiff.fitting.misfit import spread_misfits, step_misfits
 from anodiff.likelihood.pieces import cut_tracks
 from anodiff.likelihood.spectrum import MOST_STEPS
 from anodiff.parallel import run_jobs
 from anodiff.statistics.quantiles import MEDIAN_AND_INTERVAL
-from anodiff.tracks import Batch, TrackInput
+from anodiff.tracks import Batch, TrackInput, in_jobs
 
 FEWEST_POINTS = 5
 COLUMNS = (
@@ -21,6 +25,8 @@ COLUMNS = (
 )
 _TRACKS_IN_CACHE = 64
 _ROUNDING = 1e-14  # of the largest coordinate: some tens of the last digit of a double
+_UNFIT = ("only_drift", "too_sparse")
+_Fitted = tuple[Array, Any, dict[str, Any]]  # some rows, their values, and which have each code
 
 
 def fit_fbm(
@@ -79,11 +85,15 @@ def fit_fbm(
     # The likelihood takes the two sides of so long a gap for separate pieces.
     found = prepare(tracks, dt, clean).with_cuts_as_gaps(MOST_STEPS + 1)
     codes = found.unfit(FEWEST_POINTS)
-    batches = list(found.batches(codes == ""))
-    jobs = [(batch, found.calibration.interval, noise, exposure, bool(drift)) for batch in batches]
-    values = np.full((len(found), len(COLUMNS)), np.nan)
-    for batch, result in zip(batches, run_jobs(_fit_batch, jobs, "Fitting FBM"), strict=True):
-        values[batch.rows], codes[batch.rows] = result
+    usable, known = codes == "", (found.calibration.interval, noise, exposure, bool(drift))
+    jobs = [(batches, *known) for batches in in_jobs(found.batches(usable))]
+    values, doubts = np.full((len(found), len(COLUMNS)), np.nan), step_misfits(found.keep(usable))
+    for rows, fitted, more in chain(*run_jobs(_fit_job, jobs, "Fitting FBM")):
+        values[rows] = fitted
+        for code, shown in more.items():
+            doubts.setdefault(code, np.zeros(len(found), bool))[rows] = shown
+    for code, shown in doubts.items():
+        add_note(codes, shown & (np.isfinite(values[:, 0]) | (code in _UNFIT)), code)
     return found.table(
         **dict(zip(COLUMNS, values.T, strict=True)),
         **found.last_columns(codes, FEWEST_POINTS),
@@ -91,46 +101,56 @@ def fit_fbm(
     )
 
 
-def _fit_batch(
-    batch: Batch, dt: float, noise: float | None, exposure: float | None, drift: bool
-) -> tuple[Array, Array]:
-    n_tracks, n_points, dim = batch.positions.shape
-    # A track seen in every k-th frame is a whole track with a longer frame and a shorter exposure.
-    stride = int(np.gcd.reduce(batch.frames))
-    frames = batch.frames // stride
-    values, codes = np.full((n_tracks, len(COLUMNS)), np.nan), np.full(n_tracks, "", dtype=object)
-    moved = batch.positions
+def _fit_job(
+    batches: list[Batch], dt: float, noise: float | None, exposure: float | None, drift: bool
+) -> list[_Fitted]:
+    """Tracks whose gaps differ are cut one by one, but their posteriors are summed together."""
+    groups, results, n_done = defaultdict(list), [], 0
+    for rows, frames, positions in batches:
+        # A track seen in every k-th frame is whole, with a longer frame and a shorter exposure.
+        stride, (_, n_points, dim) = int(np.gcd.reduce(frames)), positions.shape
+        scaled, sizes = _in_steps(frames, positions, drift)
+        if drift:
+            results.append((rows[sizes == 0], np.nan, {"only_drift": True}))
+            rows, scaled, sizes = (values[sizes > 0] for values in (rows, scaled, sizes))
+        # A track that gets a pilot fit has nodes of its own.
+        block = _TRACKS_IN_CACHE if dim * n_points < FEWEST_DATA_FOR_PILOT else 1
+        for start in range(0, len(rows), block):
+            part, calibrated = slice(start, start + block), None not in (noise, exposure)
+            cut = cut_tracks(frames // stride, scaled[part], drift, calibrated=calibrated)
+            if (n_data := cut.n_data) < dim * (FEWEST_POINTS - 2):
+                results.append((rows[part], np.nan, {"too_sparse": True}))
+                continue
+            key = stride, resolution(n_data), block, n_done // block
+            groups[key].append((rows[part], sizes[part], cut))
+            n_done += len(rows[part])
+    fitted = (_fit_group(group, key[0], dt, noise, exposure) for key, group in groups.items())
+    return [*results, *fitted]
+
+
+def _in_steps(frames: Array, positions: Array, drift: bool) -> tuple[Array, Array]:
+    """Return the tracks in units of their own steps, and those units; 0 if all is drift."""
+    moved = positions
     if drift:  # the likelihood ignores this line, but would lose digits to it
         moved = moved - (moved[:, -1:] - moved[:, :1]) * (frames / frames[-1])[:, None]
-    steps = np.diff(moved, axis=1)
-    sizes = np.sqrt(np.einsum("tnd,tnd->t", steps, steps) / (dim * (n_points - 1)))
+    steps = (moved[:, 1:] - moved[:, :-1]).reshape(len(moved), -1)
+    sizes = np.sqrt(np.vecdot(steps, steps) / steps.shape[1])
     if drift:
-        straight = sizes < _ROUNDING * np.abs(batch.positions).max(axis=(1, 2))
-        codes[straight] = "only_drift"
-    calibrated = noise is not None and exposure is not None
-    usable = np.flatnonzero(codes == "")
-    # A track that gets a pilot fit has nodes of its own.
-    block = _TRACKS_IN_CACHE if dim * n_points < FEWEST_DATA_FOR_PILOT else 1
-    for start in range(0, len(usable), block):
-        rows = usable[start : start + block]
-        unit = sizes[rows, None]
-        positions = moved[rows] / unit[..., None]
-        cut = cut_tracks(frames, positions, drift, calibrated=calibrated)
-        if cut.n_data < dim * (FEWEST_POINTS - 2):
-            codes[rows] = "too_sparse"
-            continue
-        scaled_noise = None if noise is None else noise / sizes[rows]
-        posterior = track_posterior(cut, scaled_noise, exposure, stride)
-        per_step = np.exp(-np.log(dt * stride) * posterior.alpha_draws) if dt * stride != 1 else 1
-        values[rows, :3] = posterior.alpha
-        values[rows, 3:6] = unit**2 * _quantiles(posterior.variance_draws * per_step / 2)
-        values[rows, 6] = (
-            (unit * _quantiles(posterior.noise_draws))[:, 0] if noise is None else noise
-        )
-        for code, shown in find_misfits(frames, positions, cut, posterior.best).items():
-            if shown.any():
-                add_note(codes, rows[shown], code)
-    return values, codes
+        sizes[sizes < _ROUNDING * np.abs(positions).max(axis=(1, 2))] = 0
+    return moved / np.where(sizes, sizes, 1)[:, None, None], sizes
+
+
+def _fit_group(
+    group: list[Any], stride: int, dt: float, noise: float | None, exposure: float | None
+) -> _Fitted:
+    rows, sizes, cuts = zip(*group, strict=True)
+    unit = np.concatenate(sizes)[:, None]
+    found = track_posterior(cuts, None if noise is None else noise / unit[:, 0], exposure, stride)
+    per_step = np.exp(-np.log(dt * stride) * found.alpha_draws) if dt * stride != 1 else 1
+    diffusivity = unit**2 * _quantiles(found.variance_draws * per_step / 2)
+    noises = unit * _quantiles(found.noise_draws)[:, :1] if noise is None else 0 * unit + noise
+    values = np.hstack([found.alpha, diffusivity, noises])
+    return np.concatenate(rows), values, spread_misfits(cuts, found.best)
 
 
 def _quantiles(draws: Array) -> Array:

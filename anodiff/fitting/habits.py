@@ -106,7 +106,7 @@ def simulate_like(found: FilmFit, rng: np.random.Generator, pixel: float = 0) ->
     atom = (chances < rng.random((len(chances), 1)) * chances[:, -1:]).sum(axis=1)
     row = series.rows.searchsorted(tracks.owner).clip(max=len(atom) - 1)
     scale, atom = series.unit * np.sqrt(fit.scales[row, atom[row]])[:, None], atom[row]
-    strides = tracks.strides()[tracks.owner]
+    strides = tracks.strides[tracks.owner]
     ages, paths = tracks.ages() // strides, np.zeros(tracks.positions.shape)
     # Tracks are drawn together if they have one stride, and lengths within a factor of 2.
     powers = np.log2(tracks.by_track(np.maximum, ages).clip(2, 2**20) - 1).astype(int) + 1

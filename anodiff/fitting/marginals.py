@@ -1,5 +1,6 @@
 """The joint posterior of a track's exponent, noise, exposure and step size, on a grid."""
 
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from anodiff.fitting.grid import Grid, box_for_known_noise, make_grid, shared_gr
 from anodiff.fitting.prior import EXPOSURE_PRIOR
 from anodiff.fitting.zoom import zoom
 from anodiff.likelihood.gaussian import squares_and_volume
-from anodiff.likelihood.nodes import Nodes, nodes_for
+from anodiff.likelihood.nodes import Nodes, n_alpha_nodes, nodes_for
 from anodiff.likelihood.pieces import CutTracks
 from anodiff.statistics.quantiles import MEDIAN_AND_INTERVAL, cell_centres, grid_quantiles
 
@@ -30,8 +31,7 @@ class Best(NamedTuple):
     """Each track's most probable hypothesis."""
 
     nodes: Nodes
-    exposure: Array  # as an index
-    alpha_weights: Array
+    weights: Array  # (track, motion): those of the nodes, in its exposure and exponent
     white_ratio: Array  # the noise's variance, over that of a step
     variance: Array
 
@@ -46,27 +46,34 @@ class Posterior(NamedTuple):
     best: Best
 
 
+def resolution(n_data: int) -> tuple[int, int, int, bool]:
+    """Return the numbers of nodes, exponents and noise levels, and whether the grid is fixed."""
+    n_alphas, n_levels = 20 if n_data <= 250 else 40, min(max(int(0.5 * n_data**0.5), 8), 24)
+    return n_alpha_nodes(n_data), n_alphas, n_levels, n_data <= _MOST_DATA_FOR_FIXED_GRID
+
+
 def track_posterior(
-    cut: CutTracks, noise: Array | None, exposure: float | None, stride: int
+    cuts: Sequence[CutTracks], noise: Array | None, exposure: float | None, stride: int
 ) -> Posterior:
-    """Fit a batch of tracks, whose steps are about 1 in size and span `stride` frames."""
+    """Fit tracks of one `resolution`, whose steps are about 1 in size and span `stride` frames."""
     prior = EXPOSURE_PRIOR if exposure is None else {exposure: 1.0}
     noisy, weights = noise is None or bool(noise.any()), tuple(prior.values())
     camera = tuple(share / stride for share in prior), noisy
     known = np.maximum(noise, _NEGLIGIBLE_NOISE) if noise is not None and noisy else None
-    count = cut.n_data
-    if count >= FEWEST_DATA_FOR_PILOT and len(cut.pieces) > 2:
+    count = cuts[0].n_data
+    if count >= FEWEST_DATA_FOR_PILOT and len(cuts[0].pieces) > 2:
         # A long track needs dense nodes, but only where a sample of its pieces points.
-        sample = cut.sample(_PILOT_SHARE)
-        pilot = _Likelihood(sample, nodes_for(sample.n_data, *camera), weights, known)
+        sample = cuts[0].sample(_PILOT_SHARE)
+        sparse = nodes_for(sample.n_data // _PILOT_SHARE, *camera)  # it need not be precise
+        pilot = _Likelihood([sample], sparse, weights, known)
         rough, plausible, _ = pilot.zoomed(pilot.whole_grid())
         nodes = nodes_for(count, *camera, rough.alpha, rough.levels)
-        near = _Likelihood(cut, nodes, weights, known)
+        near = _Likelihood(cuts, nodes, weights, known)
         grid = make_grid(nodes, weights, rough.box, known is not None, rough.alpha.shape[1])
         # If the motion changes along the track, the sample may have pointed elsewhere.
         if plausible.max() - plausible.take(near.on(grid)[0].argmax()) < _MOST_SURPRISE:
             return _summarise(near, *near.zoomed(grid))
-    whole = _Likelihood(cut, nodes_for(count, *camera), weights, known)
+    whole = _Likelihood(cuts, nodes_for(count, *camera), weights, known)
     grid = whole.whole_grid()
     if known is None and count <= _MOST_DATA_FOR_FIXED_GRID:
         return _summarise(whole, grid, *whole.on(grid))
@@ -77,19 +84,26 @@ class _Likelihood:
     """Its values at the nodes. `weights` is the exposures' prior; `noise` is None if not known."""
 
     def __init__(
-        self, cut: CutTracks, nodes: Nodes, weights: tuple[float, ...], noise: Array | None
+        self,
+        cuts: Sequence[CutTracks],
+        nodes: Nodes,
+        weights: tuple[float, ...],
+        noise: Array | None,
     ) -> None:
-        self.nodes, self.weights, self.noise, self.count = nodes, weights, noise, cut.n_data
-        squares, log_det = squares_and_volume(cut, nodes)
-        self._log_squares = np.log(squares / self.count).reshape(-1, *nodes.shape)
+        self.nodes, self.weights, self.noise = nodes, weights, noise
+        parts, shape = [squares_and_volume(cut, nodes) for cut in cuts], (-1, *nodes.shape)
+        squares, log_det = (np.vstack(each).reshape(shape) for each in zip(*parts, strict=True))
+        which = np.repeat(np.arange(len(cuts)), [cut.n_tracks for cut in cuts])
+        self.counts = np.array([cut.n_data for cut in cuts])[which, None, None, None]
+        self._log_squares = np.log(squares / self.counts)
         # The step size integrates out in closed form.
-        self._marginal = -(self.count * self._log_squares + log_det.reshape(nodes.shape)) / 2
+        self._marginal = (self.counts * self._log_squares + log_det[which]) / -2
 
     def whole_grid(self) -> Grid:
         if self.noise is not None:
             return make_grid(self.nodes, self.weights, box_for_known_noise(self.noise), True)
-        n_levels = min(max(int(0.5 * self.count**0.5), 8), 24) if self.nodes.shape[2] > 1 else 1
-        return shared_grid(self.nodes, self.weights, 20 if self.count <= 250 else 40, n_levels)
+        _, n_alphas, n_levels, _ = resolution(self.counts.item(0))
+        return shared_grid(self.nodes, self.weights, n_alphas, n_levels if self.nodes.noisy else 1)
 
     def on(self, grid: Grid) -> tuple[Array, Array]:
         """Return the posterior's log-density, and the log of the best step variance."""
@@ -97,7 +111,7 @@ class _Likelihood:
         log_variance = grid.read(self._log_squares)
         if self.noise is not None:  # weigh each hypothesis by how near it comes to that noise
             excess = log_variance + np.log(grid.white_ratio / self.noise[:, None, None, None] ** 2)
-            log_density -= self.count / 2 * (np.exp(excess) - excess)
+            log_density -= self.counts / 2 * (np.exp(excess) - excess)
         return log_density, log_variance
 
     def zoomed(self, grid: Grid) -> tuple[Grid, Array, Array]:
@@ -134,12 +148,13 @@ def _summarise(fit: _Likelihood, grid: Grid, log_density: Array, log_variance: A
     exponents = _pick(grid.alpha, cell % n_alphas)
     ratio = _pick(grid.white_ratio, drawn)
     if fit.noise is None:
-        variance = np.exp(_pick(log_variance, drawn)) * _scatter(float(f"{fit.count:.2g}"))
+        variance = np.exp(_pick(log_variance, drawn)) * _scatters(fit.counts.ravel())
     else:
         variance = fit.noise[:, None] ** 2 / ratio
     exposure, place = np.divmod(cell[:, -1], n_alphas)
-    by_node = grid.alpha_weights[rows[:, 0] % len(grid.alpha), 0, place]
-    best_fit = Best(fit.nodes, exposure, by_node, ratio[:, -1], variance[:, -1])
+    by_node = np.zeros((n_tracks, *fit.nodes.shape[:2]))
+    by_node[rows[:, 0], exposure] = grid.alpha_weights[rows[:, 0] % len(grid.alpha), 0, place]
+    best_fit = Best(fit.nodes, by_node.reshape(n_tracks, -1), ratio[:, -1], variance[:, -1])
     noise = np.sqrt(variance * ratio)
     return Posterior(alpha, exponents[:, :-1], variance[:, :-1], noise[:, :-1], best_fit)
 
@@ -153,6 +168,11 @@ def _pick(values: Array, indices: Array) -> Array:
 def _refinement(n_cells: int) -> Array:
     spline = CubicSpline(cell_centres(0, 1, n_cells), np.eye(n_cells))
     return spline(cell_centres(0, 1, _REFINEMENT * n_cells)).T
+
+
+def _scatters(counts: Array) -> Array:
+    distinct, which = np.unique(counts, return_inverse=True)
+    return np.array([_scatter(float(f"{count:.2g}")) for count in distinct])[which]
 
 
 @lru_cache(maxsize=512)

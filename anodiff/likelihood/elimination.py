@@ -1,4 +1,8 @@
-"""The compiled loops that integrate unknown amplitudes and positions out of the likelihood."""
+"""The compiled loops that integrate unknown amplitudes and positions out of the likelihood.
+
+The hypotheses are on every array's last axis, and are the innermost loop, which fills the vector
+units. LAPACK would take their small matrices one at a time.
+"""
 
 from typing import NamedTuple
 
@@ -7,17 +11,9 @@ import numpy as np
 from anodiff.checks import Array
 from anodiff.compiled import compiled
 
+_AT_ONCE = 4  # rows or terms; taking several spares most of the loads and stores
+_CACHE_LINE = 8  # numbers
 _PIVOTS_BEFORE_OVERFLOW = 16
-
-
-class Products(NamedTuple):
-    """Products of the modes of a piece of track, summed by band on the last axis."""
-
-    power: Array  # of each track's data with itself, summed over the axes
-    by_base: Array  # of the shapes' two bases with the missing positions and then every series
-    # The modes of those positions and series, if any is missing: their products take more memory.
-    rows: Array
-    n_missing: int
 
 
 class Tables(NamedTuple):
@@ -29,116 +25,56 @@ class Tables(NamedTuple):
     white: Array  # (level, motion): the noise's variance
     log_det: Array  # by hypothesis: of the variances of the bands and the amplitudes
     end_to_end: Array  # by hypothesis: the variance of the way from the first point to the last
-    slow: Array  # (mode, motion): the whole variance of the slowest modes, without the noise
-
-
-@compiled(fastmath={"reassoc", "contract"})
-def band_products(left: Array, right: Array, edges: Array, triangle: bool) -> Array:
-    """Multiply each row of `left` by each of `right`, or each from its own on, and sum by band."""
-    skipped = triangle * len(left) * (len(left) - 1) // 2
-    sums = np.empty((len(left) * len(right) - skipped, len(edges) - 1))
-    pair = 0
-    for i in range(len(left)):
-        for j in range(i * triangle, len(right)):
-            for band in range(len(edges) - 1):
-                total = 0.0
-                for mode in range(np.uint64(edges[band]), np.uint64(edges[band + 1])):
-                    total += left[i, mode] * right[j, mode]
-                sums[pair, band] = total
-            pair += 1
-    return sums
+    log_slow: Array  # (motion, mode): of the slowest modes' whole variance, without the noise
 
 
 @compiled(fastmath={"contract"}, error_model="numpy")
 def piece_likelihood(
-    products: Products, tables: Tables, edges: Array, white: Array, sizes: Array, parities: Array
+    products: tuple[Array, ...], n_missing: int, tables: Tables, band: tuple[Array, ...]
 ) -> tuple[Array, Array]:
-    """Return the squares (track, hypothesis) and the log-determinant of one axis.
+    """Return the squares (track, hypothesis), and the log-determinant of one axis.
 
     The unknowns are each shape's amplitude, and then each missing position. One level of noise is
-    taken at a time, so that all the work stays in the processor's cache. The last four arguments
-    are those of the piece's `Bands`.
+    taken at a time, so that all the work stays in the processor's cache.
     """
-    power, by_base, rows, n_missing = products
-    by_missing = band_products(rows[:n_missing], rows, edges, True)
-    (n_levels, n_motions), n_shapes, n_later = tables.white.shape, len(parities), by_base.shape[1]
-    factors = np.empty((n_shapes, len(white), n_motions))
-    for shape, band in np.ndindex(factors.shape[:2]):
+    (power, by_base, by_missing), (white, sizes, parities) = products, band
+    (n_levels, n_motions), n_shapes, n_bands = tables.white.shape, len(parities), len(white)
+    n_tracks, n_later, size = len(power), by_base.shape[1], n_shapes + n_missing
+    factors = np.empty((n_shapes, n_bands, n_motions))
+    for shape, b in np.ndindex(n_shapes, n_bands):
         for m in range(n_motions):
-            factors[shape, band, m] = white[band] / (white[band] + tables.decays[shape, m])
-    system = np.empty((n_shapes * (n_shapes + 1 + 2 * n_later) // 2 + len(by_missing), n_motions))
-    precision, shaped = np.empty_like(tables.own), np.empty_like(tables.own)
-    squares, log_det = np.empty((len(power), n_motions * n_levels)), tables.log_det.copy()
+            factors[shape, b, m] = white[b] / (white[b] + tables.decays[shape, m])
+    system = _workspace(n_shapes * (n_shapes + 1 + 2 * n_later) // 2 + len(by_missing), n_motions)
+    precision, shaped = _workspace(n_bands, n_motions), _workspace(n_bands, n_motions)
+    unexplained = _workspace(n_tracks, n_motions)
+    squares, log_det = np.empty((n_tracks, n_motions, n_levels)), np.zeros((n_levels, n_motions))
     for level in range(n_levels):
-        for band in range(len(white)):
+        system[:], unexplained[:], row = 0, 0, 0
+        for b in range(n_bands):
             for m in range(n_motions):
-                variance = tables.own[band, m] + white[band] * tables.white[level, m]
-                precision[band, m] = 1 / variance
-        row = 0
+                precision[b, m] = 1 / (tables.own[b, m] + white[b] * tables.white[level, m])
         for shape, parity in enumerate(parities):
-            np.multiply(precision.ravel(), factors[shape].ravel(), shaped.ravel())
-            for other in range(shape, n_shapes):
+            for b in range(n_bands):
                 for m in range(n_motions):
-                    system[row, m] = tables.priors[shape, m] * (other == shape)
-                for band in range(len(white) * (parities[other] == parity)):
-                    size = sizes[parity, band]
-                    for m in range(n_motions):
-                        system[row, m] += size * shaped[band, m] * factors[other, band, m]
-                row += 1
-            np.dot(by_base[parity], shaped, system[row : row + n_later])
-            row += n_later
-        np.dot(by_missing, precision, system[row:])
-        unexplained = power @ precision
-        log_det[level::n_levels] += eliminate(system, n_shapes + n_missing, unexplained)
-        for track in range(len(power)):
+                    shaped[b, m] = precision[b, m] * factors[shape, b, m]
             for m in range(n_motions):
-                squares[track, m * n_levels + level] = unexplained[track, m]
-    return squares, log_det
-
-
-@compiled(fastmath={"contract"}, error_model="numpy")
-def eliminate(system: Array, size: int, squares: Array) -> Array:
-    """Take what `size` unknowns explain out of `squares`, and return their log-determinant.
-
-    `system` holds each unknown's products with itself, the later ones and every series, and is
-    overwritten. The hypotheses, on every array's last axis, are the innermost loop: LAPACK would
-    take their small matrices one at a time.
-    """
-    width, n_hypotheses = (len(system) + size * (size - 1) // 2) // size, system.shape[1]
-    dim = (width - size) // len(squares)
-    starts = np.arange(size) * (2 * width - 1 - np.arange(size)) // 2  # of a row's column 0
-    determinant, log_det = np.ones(n_hypotheses), np.zeros(n_hypotheses)
-    inverses, factors = np.empty((size, n_hypotheses)), np.empty((4, n_hypotheses))
-    for row in range(size):
-        own = starts[row]
-        # Earlier rows are subtracted four at a time, which spares most of the loads and stores.
-        for first in range(0, row, 4):
-            for k in range(4):
-                earlier, counts = min(first + k, row - 1), first + k < row
-                for h in range(n_hypotheses):
-                    factors[k, h] = system[starts[earlier] + row, h] * inverses[earlier, h] * counts
-            a, b = starts[first], starts[min(first + 1, row - 1)]
-            c, d = starts[min(first + 2, row - 1)], starts[min(first + 3, row - 1)]
-            for j in range(row, width):
-                for h in range(n_hypotheses):
-                    system[own + j, h] -= (
-                        factors[0, h] * system[a + j, h]
-                        + factors[1, h] * system[b + j, h]
-                        + factors[2, h] * system[c + j, h]
-                        + factors[3, h] * system[d + j, h]
-                    )
-        for h in range(n_hypotheses):
-            determinant[h] *= system[own + row, h]
-            inverses[row, h] = 1 / system[own + row, h]
-        if (size - 1 - row) % _PIVOTS_BEFORE_OVERFLOW == 0:
-            for h in range(n_hypotheses):
-                log_det[h] += np.log(abs(determinant[h]))
-                determinant[h] = 1
-        for series in range(width - size):
-            track = series // dim
-            for h in range(n_hypotheses):
-                squares[track, h] -= system[own + size + series, h] ** 2 * inverses[row, h]
-    return log_det
+                system[row, m] = tables.priors[shape, m]
+            for other in range(shape, n_shapes):
+                total = system[row]
+                for b in range(n_bands * (parities[other] == parity)):
+                    weight, factor = sizes[parity, b], factors[other, b]
+                    for m in range(n_motions * (weight > 0)):
+                        total[m] += weight * shaped[b, m] * factor[m]
+                row += 1
+            _add_products(by_base[parity], shaped, system[row:])
+            row += n_later
+        _add_products(by_missing, precision, system[row:])
+        _add_products(power, precision, unexplained)
+        _eliminate(system, size, n_later - n_missing, unexplained[:n_tracks], log_det[level])
+        for track in range(n_tracks):
+            for m in range(n_motions):
+                squares[track, m, level] = unexplained[track, m]
+    return squares.reshape(n_tracks, -1), tables.log_det + log_det.T.ravel()
 
 
 @compiled(fastmath={"contract"})
@@ -149,8 +85,8 @@ def dense_chain(msd: Array, white: Array, weights: Array, links: Array) -> tuple
     """
     size, n_groups, n_series = links.shape
     n_motions, n_levels = white.shape
-    squares, log_det = np.zeros((n_groups, n_series, white.size)), np.empty((n_groups, white.size))
-    system = np.empty((size * (size + 1) // 2 + size * n_series, white.size))
+    squares, log_det = np.zeros((n_groups, n_series, white.size)), np.zeros((n_groups, white.size))
+    system = _workspace(size * (size + 1) // 2 + size * n_series, white.size)
     for group in range(n_groups):
         pair = 0
         for i in range(size):
@@ -166,5 +102,85 @@ def dense_chain(msd: Array, white: Array, weights: Array, links: Array) -> tuple
             for series in range(n_series):
                 system[pair] = links[i, group, series]
                 pair += 1
-        log_det[group] = eliminate(system, size, squares[group])
+        _eliminate(system, size, n_series, squares[group], log_det[group])
     return -squares, log_det
+
+
+@compiled()
+def _workspace(n_rows: int, n_columns: int) -> Array:
+    """Return zeros that start on a cache line, with spare rows for `_add_products` to run into."""
+    size = (n_rows + _AT_ONCE - 1) * n_columns
+    room = np.zeros(size + _CACHE_LINE)
+    start = -(np.int64(room.ctypes.data) // room.itemsize) % _CACHE_LINE
+    return room[start : start + size].reshape(-1, n_columns)
+
+
+@compiled(fastmath={"contract"})
+def _add_products(left: Array, right: Array, total: Array) -> None:
+    """Add ``left @ right`` to `total`. Both that and `right` must come from `_workspace`.
+
+    BLAS takes twice as long on matrices so small, because it first copies them.
+    """
+    for row in range(0, len(left), _AT_ONCE):
+        sums = total[row:]
+        for term in range(0, left.shape[1], _AT_ONCE):
+            a, b = _four(left, row, term), _four(left, row + 1, term)
+            c, d = _four(left, row + 2, term), _four(left, row + 3, term)
+            terms = right[term:]
+            for h in range(right.shape[1]):
+                x = terms[0, h], terms[1, h], terms[2, h], terms[3, h]
+                sums[0, h], sums[1, h] = _dot(sums[0, h], a, x), _dot(sums[1, h], b, x)
+                sums[2, h], sums[3, h] = _dot(sums[2, h], c, x), _dot(sums[3, h], d, x)
+
+
+@compiled(inline="always")
+def _four(values: Array, row: int, first: int) -> tuple[float, ...]:
+    """Past the last row come zeros, and past the last column copies of it."""
+    if row >= len(values):
+        return 0.0, 0.0, 0.0, 0.0
+    last = values.shape[1] - 1
+    second, third, fourth = min(first + 1, last), min(first + 2, last), min(first + 3, last)
+    return values[row, first], values[row, second], values[row, third], values[row, fourth]
+
+
+@compiled(inline="always")
+def _dot(start: float, a: tuple[float, ...], b: tuple[float, ...]) -> float:
+    return start + a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3]
+
+
+@compiled(fastmath={"contract"}, error_model="numpy")
+def _eliminate(system: Array, size: int, n_series: int, squares: Array, log_det: Array) -> None:
+    """Take what `size` unknowns explain out of `squares`, and add their log-determinant.
+
+    `system` holds each unknown's products with itself, the later ones and every series, and is
+    overwritten. Each row of `squares` serves an equal run of the series.
+    """
+    width, n_hypotheses, dim = size + n_series, system.shape[1], n_series // len(squares)
+    starts = np.arange(size) * (2 * width - 1 - np.arange(size)) // 2  # of a row's column 0
+    determinant = np.ones(n_hypotheses)
+    inverses, factors = _workspace(size, n_hypotheses), _workspace(_AT_ONCE, n_hypotheses)
+    for row in range(size):
+        own = system[starts[row] + row :]
+        for first in range(0, row, _AT_ONCE):
+            # Rows from this one on have inverses of zero, and so count for nothing.
+            a, b = system[starts[first] + row :], system[starts[min(first + 1, row - 1)] + row :]
+            c = system[starts[min(first + 2, row - 1)] + row :]
+            d, inverse = system[starts[min(first + 3, row - 1)] + row :], inverses[first:]
+            for h in range(n_hypotheses):
+                factors[0, h], factors[1, h] = -a[0, h] * inverse[0, h], -b[0, h] * inverse[1, h]
+                factors[2, h], factors[3, h] = -c[0, h] * inverse[2, h], -d[0, h] * inverse[3, h]
+            for j in range(width - row):
+                for h in range(n_hypotheses):
+                    x = factors[0, h], factors[1, h], factors[2, h], factors[3, h]
+                    own[j, h] = _dot(own[j, h], x, (a[j, h], b[j, h], c[j, h], d[j, h]))
+        for h in range(n_hypotheses):
+            determinant[h] *= own[0, h]
+            inverses[row, h] = 1 / own[0, h]
+        if (size - 1 - row) % _PIVOTS_BEFORE_OVERFLOW == 0:
+            for h in range(n_hypotheses):
+                log_det[h] += np.log(abs(determinant[h]))
+                determinant[h] = 1
+        for series in range(n_series):
+            products, left = own[size - row + series], squares[series // dim]
+            for h in range(n_hypotheses):
+                left[h] -= products[h] ** 2 * inverses[row, h]

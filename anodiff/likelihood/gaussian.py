@@ -8,6 +8,7 @@ from anodiff.checks import Array
 from anodiff.likelihood.elimination import dense_chain, piece_likelihood
 from anodiff.likelihood.hypotheses import Hypotheses
 from anodiff.likelihood.pieces import Chain, CutTracks, Piece
+from anodiff.likelihood.products import band_products
 
 
 def squares_and_volume(cut: CutTracks, hypotheses: Hypotheses) -> tuple[Array, Array]:
@@ -29,8 +30,9 @@ def _of_piece(
     piece: Piece, hypotheses: Hypotheses, drift: bool, ends_given: bool
 ) -> tuple[Array, Array]:
     band, tables = piece.band, hypotheses.tables(piece.band, drift)
-    by_band = band.edges, band.white, band.sizes
-    squares, log_det = piece_likelihood(piece.products, tables, *by_band, band.parities)
+    products = band_products(piece.modes, piece.missing, band.edges, band.bases)
+    by_band = band.white, band.sizes, band.parities
+    squares, log_det = piece_likelihood(products, len(piece.missing), tables, by_band)
     if ends_given:
         squares -= piece.end_to_end[:, None] / tables.end_to_end
         log_det -= np.log(tables.end_to_end)

@@ -45,7 +45,8 @@ def _tables(acvf: Array, white: Array, band: Bands, drift: bool) -> Tables:
     fold = max(k for k in range(1, 2 + _BEST_LOOP // len(white)) if white.shape[1] % k == 0)
     own, decays, priors = (a.repeat(fold, 1) for a in (spectrum.own, spectrum.decays, priors))
     by_level = white.reshape(fold * len(white), -1).T.copy()
-    return Tables(own, decays, priors, by_level, log_det.ravel(), end_to_end.ravel(), spectrum.slow)
+    log_slow = np.log(spectrum.slow.T)
+    return Tables(own, decays, priors, by_level, log_det.ravel(), end_to_end.ravel(), log_slow)
 
 
 def matching_white(msd: Callable[[Array], Array]) -> Array:

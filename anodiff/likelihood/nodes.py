@@ -24,7 +24,7 @@ class Nodes(Hypotheses):
         self._alpha_spline = make_interp_spline(places, np.eye(len(places)), k=5)
         degree = min(7, len(levels) - 1)
         self._level_spline = make_interp_spline(levels, np.eye(len(levels)), k=degree)
-        self.shape = len(exposures), len(places), len(levels)
+        self.shape, self.noisy = (len(exposures), len(places), len(levels)), len(levels) > 1
         logits = 4 * np.arctanh(places)[:, None]
 
         def msd(lags: Array) -> Array:
@@ -44,12 +44,14 @@ class Nodes(Hypotheses):
         return self._level_spline(levels)
 
 
-def nodes_for(n_data: int, exposures: tuple[float, ...], noisy: bool, *around: Array) -> Nodes:
-    """Return enough nodes for the splines to err by a small part of the posterior's width.
+def n_alpha_nodes(n_data: int) -> int:
+    """Return enough nodes for the splines to err by a small part of the posterior's width."""
+    return 4 * max(3, round(1.75 * n_data ** (1 / 7)))
 
-    They serve for any hypothesis, or only for those `around` some exponents and noise levels.
-    """
-    n_alphas = 4 * max(3, round(1.75 * n_data ** (1 / 7)))
+
+def nodes_for(n_data: int, exposures: tuple[float, ...], noisy: bool, *around: Array) -> Nodes:
+    """Return nodes for any hypothesis, or only for those `around` some exponents and levels."""
+    n_alphas = n_alpha_nodes(n_data)
     spans = map(_span, _layout(noisy, n_alphas), (_place(around[0]), around[1])) if around else ()
     return _shared_nodes(exposures, noisy, n_alphas, *spans)
 

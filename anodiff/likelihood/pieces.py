@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.fft import next_fast_len
 
 from anodiff.checks import Array
-from anodiff.likelihood.elimination import Products, band_products
 from anodiff.likelihood.spectrum import MOST_STEPS, Bands, bands
-from anodiff.statistics.sine import angles, sine_transform, waves
+from anodiff.statistics.sine import sine_transform
 
 _MOST_MISSING = 32
 _MOST_MISSING_IF_CALIBRATED = 224
@@ -20,12 +21,16 @@ _MOST_LINKS = 16
 
 
 class Piece(NamedTuple):
-    """A stretch of a batch of tracks, reduced to sums over bands of sine modes."""
+    """A stretch of a batch of tracks, as sine modes."""
 
     band: Bands
-    dim: int  # axes, times the stretches that are stacked
+    modes: Array  # (track, axis, mode); stretches that are stacked count as further axes
+    missing: Array  # the frames that were not seen, counted from the piece's first
     end_to_end: Array  # each track's squared distance from end to end
-    products: Products
+
+    @property
+    def dim(self) -> int:
+        return self.modes.shape[1]
 
 
 class Chain(NamedTuple):
@@ -37,7 +42,8 @@ class Chain(NamedTuple):
     sign: int = 1  # -1 takes out what two other chains both count
 
 
-class CutTracks(NamedTuple):
+@dataclass
+class CutTracks:
     """If there are chains, a piece tells only what its two ends do not."""
 
     pieces: list[Piece]
@@ -45,10 +51,14 @@ class CutTracks(NamedTuple):
     drift: bool
 
     @property
+    def n_tracks(self) -> int:
+        return len(self.pieces[0].modes) if self.pieces else self.chains[0].links.shape[1]
+
+    @cached_property
     def n_data(self) -> int:
         """Return how many numbers the likelihood of one track reads."""
         spent = self.drift or bool(self.chains)
-        within = sum(p.dim * (p.band.n_steps - p.products.n_missing - spent) for p in self.pieces)
+        within = sum(p.dim * (p.band.n_steps - len(p.missing) - spent) for p in self.pieces)
         return within + sum(chain.sign * chain.links[:, 0].size for chain in self.chains)
 
     def sample(self, one_in: int) -> "CutTracks":
@@ -70,19 +80,15 @@ def cut_tracks(
         most_missing = max(most_missing, _MOST_MISSING_IF_CALIBRATED**2 // max(n_missing, 1))
     if not drift and n_points <= min(most_missing, frames[-1] - n_points):
         # More is missing than seen, so the dense covariance is the smaller problem.
-        return CutTracks([], list(_chains(frames, positions, [], n_points)), drift)
-    spans, pieces = list(_spans(frames, most_missing)), []
-    # Stretches with the same frames are alike, and can be stacked as further axes.
-    for start in range(0, len(spans), _MOST_STACKED):
-        part = spans[start : start + _MOST_STACKED]
-        for _, group in groupby(part, lambda span: np.diff(frames[span]).tobytes()):
-            first, *others = group
-            stacked = np.concatenate([positions[:, span] for span in (first, *others)], axis=2)
-            pieces.append(_reduce(frames[first] - frames[first][0], stacked))
+        runs = list(_runs_of_ends(frames, [], n_points))
+        return CutTracks([], [_chain(frames[run], positions[:, run]) for run in runs], drift)
+    if frames[-1] <= min(MOST_STEPS, n_points - 1 + most_missing):
+        return CutTracks([_reduce(frames, positions)], [], drift)
+    spans = list(_spans(frames, most_missing))
+    pieces = [_reduce(*alike) for alike in _stacked(frames, positions, spans)]
     # With a drift, each piece has a free velocity, so the way from end to end tells nothing.
-    if drift or spans == [slice(0, n_points)]:
-        return CutTracks(pieces, [], drift)
-    return CutTracks(pieces, list(_chains(frames, positions, spans, _MOST_LINKS)), drift)
+    runs = [] if drift else list(_runs_of_ends(frames, spans, _MOST_LINKS))
+    return CutTracks(pieces, [_chain(*alike) for alike in _stacked(frames, positions, runs)], drift)
 
 
 def cut_uneven(frames: Array, positions: Array, weights: Array) -> CutTracks:
@@ -90,25 +96,30 @@ def cut_uneven(frames: Array, positions: Array, weights: Array) -> CutTracks:
 
     Such noise is not diagonal in any fixed modes, so all goes into short chains.
     """
-    if len(frames) <= _MOST_LINKS + 1:
-        return CutTracks([], list(_chains(frames, positions, [], _MOST_LINKS, weights)), False)
-    spans = list(_spans(frames, MOST_STEPS, _MOST_LINKS))
-    chains = list(_chains(frames, positions, spans, _MOST_LINKS, weights))
+    spans = list(_spans(frames, MOST_STEPS, _MOST_LINKS)) if len(frames) > _MOST_LINKS + 1 else []
+    runs = [(points, 1) for points in _runs_of_ends(frames, spans, _MOST_LINKS)]
     for span in spans:
-        points = np.arange(span.start, span.stop)
-        ends = _chain(frames, positions, points[[0, -1]], weights)
-        chains += [_chain(frames, positions, points, weights), ends._replace(sign=-1)]
+        runs += [(np.r_[span], 1), (np.array([span.start, span.stop - 1]), -1)]
+    chains = [_chain(frames[p], positions[:, p], weights.take(p, 1), sign) for p, sign in runs]
     return CutTracks([], chains, False)
 
 
-def _chain(frames: Array, positions: Array, points: Array, weights: Array | None) -> Chain:
-    links = np.diff(positions[:, points].swapaxes(0, 1), axis=0)
-    return Chain(frames[points], links, None if weights is None else weights.take(points, axis=1))
+def _stacked(frames: Array, positions: Array, parts: list[Any]) -> Iterator[tuple[Array, Array]]:
+    """Yield each part's frames and positions. Neighbours with like frames become further axes."""
+    for start in range(0, len(parts), _MOST_STACKED):
+        some = parts[start : start + _MOST_STACKED]
+        for _, group in groupby(some, lambda part: (frames[part] - frames[part][0]).tobytes()):
+            first, *others = group
+            axes = np.hstack([positions[:, part].swapaxes(1, 2) for part in (first, *others)])
+            yield frames[first] - frames[first][0], axes.swapaxes(1, 2)
 
 
-def _chains(
-    frames: Array, positions: Array, spans: list[slice], longest: int, weights: Array | None = None
-) -> Iterator[Chain]:
+def _chain(frames: Array, positions: Array, weights: Array | None = None, sign: int = 1) -> Chain:
+    return Chain(frames, np.diff(positions.swapaxes(0, 1), axis=0), weights, sign)
+
+
+def _runs_of_ends(frames: Array, spans: list[slice], longest: int) -> Iterator[Array]:
+    """Yield the points that lie inside no span, in runs of at most so many links."""
     is_end = np.ones(len(frames), bool)
     for span in spans:
         is_end[span.start + 1 : span.stop - 1] = False
@@ -116,7 +127,7 @@ def _chains(
     # Across a longer gap, the links' covariance would be lost to rounding.
     for run in np.split(ends, np.flatnonzero(np.diff(frames[ends]) > MOST_STEPS) + 1):
         for start in range(0, len(run) - 1, longest):
-            yield _chain(frames, positions, run[start : start + longest + 1], weights)
+            yield run[start : start + longest + 1]
 
 
 def _spans(frames: Array, most_missing: int, most_links: int = MOST_STEPS) -> Iterator[slice]:
@@ -137,23 +148,12 @@ def _spans(frames: Array, most_missing: int, most_links: int = MOST_STEPS) -> It
 
 
 def _reduce(frames: Array, positions: Array) -> Piece:
-    n, (n_tracks, n_points, dim) = int(frames[-1]), positions.shape
-    band = bands(n)
-    steps, holes = np.diff(positions.swapaxes(1, 2)), np.empty((0, n))
-    if n_points <= n:
+    axes = positions.swapaxes(1, 2)
+    steps, missing = axes[..., 1:] - axes[..., :-1], frames[:0]
+    if len(frames) <= frames[-1]:
         # Where the missing positions are put makes no difference: they are integrated out.
-        intervals = np.diff(frames)
-        steps = np.repeat(steps / intervals, intervals, axis=-1)
-        missing = np.flatnonzero(np.bincount(frames) == 0)
-        modes = np.arange(1, n + 1)
-        size = np.sqrt(8 / (n + 1)) * np.sin(angles(n, modes) / 2)
-        holes = size * waves(n, modes, 2 * missing + 1, np.cos)
-    data = np.ascontiguousarray(sine_transform(steps))
-    rows = np.concatenate([holes, data.reshape(n_tracks * dim, n)])
-    products = Products(
-        np.add.reduceat(np.einsum("tdn,tdn->tn", data, data), band.edges[:-1], axis=1),
-        band_products(band.bases, rows, band.edges, False).reshape(2, len(rows), -1),
-        rows if len(holes) else holes,
-        len(holes),
-    )
-    return Piece(band, dim, np.square(positions[:, -1] - positions[:, 0]).sum(axis=1), products)
+        intervals = frames[1:] - frames[:-1]
+        steps = (steps / intervals).repeat(intervals, axis=-1)
+        (missing,) = (np.bincount(frames) == 0).nonzero()
+    modes, way = np.ascontiguousarray(sine_transform(steps)), axes[..., -1] - axes[..., 0]
+    return Piece(bands(int(frames[-1])), modes, missing, np.vecdot(way, way))

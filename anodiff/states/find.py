@@ -126,7 +126,7 @@ def several_states(
 def _some(tracks: Tracks, n_steps: int) -> Tracks:
     """Keep evenly spaced blocks of tracks, or of long tracks' points, with about so many steps."""
     block = np.maximum(tracks.first_points(), np.arange(len(tracks.owner)) - 1000) // 500
-    return tracks.select(block % max(np.sum(tracks.intervals() > 0) / n_steps, 1) < 1)
+    return tracks.select(block % max(np.sum(tracks.intervals > 0) / n_steps, 1) < 1)
 
 
 def _known(

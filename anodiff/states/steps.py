@@ -49,7 +49,7 @@ def steps_of(
     unit: float | None = None,
 ) -> Steps:
     """Collect the steps, in runs of at most `longest`."""
-    spans = tracks.pieces()[0].intervals() / tracks.stride()
+    spans = tracks.pieces()[0].intervals / tracks.stride()
     ends = np.flatnonzero(np.isin(spans, np.arange(1, _LONGEST_GAP + 1))) + 1
     positions, pixel = tracks.positions, pixel_of(tracks)
     if pixel:  # steps of exactly zero would pass for a state, so spread each point over its pixel
@@ -79,7 +79,7 @@ def steps_of(
     fewest = max(1, tracks.n_points[tracks.n_points > 0].min() - 1)
     if focal_depth:  # a track's length is evidence too: mark each step survived, and each last one
         number = ends - tracks.first_points()[ends]
-        products[:, -2], products[:, -1] = number > fewest, tracks.intervals()[ends] < 0
+        products[:, -2], products[:, -1] = number > fewest, tracks.intervals[ends] < 0
     depth = np.minimum(_since(first | (spans > 1) | np.roll(spans > 1, 1)), memory)
     span = np.searchsorted(kinds, spans)
     lengths = unit, pixel / unit, (focal_depth or 0) / unit

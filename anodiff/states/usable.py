@@ -22,7 +22,7 @@ def usable(tracks: Tracks) -> tuple[Tracks, Array, bool]:
     if thinning and thinning > 1:
         tracks = tracks.select(tracks.ages() % (tracks.stride() * thinning) == 0)
         findings.append(Finding("thinned", {"count": thinning}))
-    if not (enough := bool(thinning) and np.sum(tracks.intervals() > 0) >= 20):
+    if not (enough := bool(thinning) and np.sum(tracks.intervals > 0) >= 20):
         findings.append(Finding("too_few_steps"))
     if not (axes := _alike_axes(tracks)).all():
         used = " and ".join(np.array(tracks.axes[: len(axes)])[axes])

@@ -123,7 +123,7 @@ def _ratio(top: Array, bottom: Array) -> Array:
 
 def _sums_over_time(tracks: Tracks, lags: Array) -> tuple[Array, Array]:
     tracks = tracks.keep(tracks.problems(2) == "")
-    intervals = tracks.intervals()
+    intervals = tracks.intervals
     # One clock for all points, on which two tracks are further apart than any lag.
     ticks = np.where(intervals < 0, lags.max() + 1, intervals)
     clock = np.cumsum(ticks) - ticks

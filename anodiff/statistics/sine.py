@@ -1,7 +1,5 @@
 """The sine transform, which makes the steps of a noisy track nearly independent."""
 
-from functools import lru_cache
-
 import numpy as np
 from scipy import fft
 
@@ -18,26 +16,19 @@ def angles(n: int, modes: Array) -> Array:
     return np.pi * modes / (n + 1)
 
 
-def waves(n: int, modes: Array, half_steps: Array, function: np.ufunc = np.sin) -> Array:
-    """Evaluate sin or cos of each mode's angle times each time, the time given in half steps."""
+def _waves(n: int, modes: Array) -> Array:
+    """Return exp(i · angle · lag), by lag and mode."""
     # Few distinct values occur, and looking them up is several times quicker than computing them.
-    period = 4 * (n + 1)
-    phases = np.multiply.outer(half_steps, modes)
+    period, phases = 2 * (n + 1), np.multiply.outer(np.arange(n), modes)
     phases -= phases // period * period  # NumPy divides far quicker than it takes remainders
-    return _one_period(period, function).take(phases)
-
-
-@lru_cache(maxsize=8)
-def _one_period(period: int, function: np.ufunc) -> Array:
-    return function(np.arange(period) * (2 * np.pi / period))
+    return np.exp(1j * angles(n, np.arange(period))).take(phases)
 
 
 def mode_variances(acvf: Array, modes: Array) -> Array:
     """Return the exact variance of these modes, for a series with this autocovariance."""
     n = acvf.shape[-1]
-    lags = np.arange(n)
-    weights = (n + 1 - lags)[:, None] * waves(n, modes, 2 * lags, np.cos)
-    weights += waves(n, modes, 2 * lags) / np.tan(angles(n, modes))
+    waves = _waves(n, modes)
+    weights = (n + 1 - np.arange(n))[:, None] * waves.real + waves.imag / np.tan(angles(n, modes))
     weights[0] /= 2
     return acvf @ weights * (2 / (n + 1))
 
@@ -45,7 +36,7 @@ def mode_variances(acvf: Array, modes: Array) -> Array:
 def mode_covariances(acvf: Array, pairs: Array) -> Array:
     """Return the exact covariances of pairs of modes, counted from 0, both odd or both even."""
     n = acvf.shape[-1]
-    first, second = (acvf @ waves(n, modes, 2 * np.arange(n)) for modes in pairs + 1)
+    first, second = np.split(acvf @ _waves(n, pairs.ravel() + 1).imag.copy(), 2, axis=-1)
     a, b = angles(n, pairs + 1)
     return (second * np.sin(a) - first * np.sin(b)) * 2 / (n + 1) / (np.cos(b) - np.cos(a))
 

@@ -27,7 +27,7 @@ def as_tracks(tracks: TrackInput) -> Tracks:
     found = _from_table(as_table(tracks)) if _has_headings(tracks) else _from_arrays(tracks)
     finite = np.abs(found.positions) < _AS_GOOD_AS_INFINITE
     if not finite.all():
-        has_axis = np.array([np.bincount(found.owner, axis) > 0 for axis in finite.T]).T
+        has_axis = found.by_track(np.logical_or, finite)
         n_seen = finite @ np.ones(finite.shape[1], np.uint8)
         found = found.select(n_seen == has_axis.sum(axis=1).clip(1)[found.owner])
         found.positions[np.abs(found.positions) >= _AS_GOOD_AS_INFINITE] = np.nan

@@ -35,7 +35,7 @@ def without_flat_axes(tracks: Tracks) -> Tracks:
 
 def _few_whole_moves(tracks: Tracks, varies: Array) -> Array:
     """Tell which tracks move by so few whole pixels that they may miss an axis by chance."""
-    counted = varies[tracks.owner] & (tracks.intervals() > 0)[:, None]
+    counted = varies[tracks.owner] & (tracks.intervals > 0)[:, None]
     sizes = np.where(counted, np.abs(np.roll(tracks.positions, -1, axis=0) - tracks.positions), 0)
     pixel = tracks.by_track(np.minimum, np.where(sizes > 0, sizes, np.inf).min(axis=1))
     moves = sizes / pixel[tracks.owner, None]

@@ -1,7 +1,8 @@
 """The class that holds tracks: flat arrays of points, with what is known about them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from anodiff.units import Calibration
 
 AXES = ("x", "y", "z")
 ERRORS = tuple(f"{axis}_error" for axis in AXES)
+_TRACKS_PER_JOB, _POINTS_PER_JOB = 2048, 2**17
 
 
 class Batch(NamedTuple):
@@ -21,6 +23,19 @@ class Batch(NamedTuple):
     rows: Array
     frames: Array
     positions: Array  # (n_tracks, n_points, dim)
+
+
+def in_jobs(batches: Iterable[Batch]) -> list[list[Batch]]:
+    """Gather batches into jobs that are worth sending to a worker, and of bounded memory."""
+    jobs: list[list[Batch]] = []
+    load = 1.0
+    for batch in batches:
+        if load >= 1:
+            jobs.append([])
+            load = 0
+        jobs[-1].append(batch)
+        load += len(batch.rows) * max(1 / _TRACKS_PER_JOB, len(batch.frames) / _POINTS_PER_JOB)
+    return jobs
 
 
 @dataclass(frozen=True)
@@ -50,13 +65,14 @@ class Tracks:
     def __len__(self) -> int:
         return len(self.names)
 
-    @property
+    @cached_property
     def n_points(self) -> Array:
         starts = self.owner.searchsorted(np.arange(len(self) + 1))
         return starts[1:] - starts[:-1]
 
     def select(self, points: Array) -> "Tracks":
         """Keep some of the points, and every track's name."""
+        points = np.flatnonzero(points) if points.dtype == bool else points
         chosen = self._taken(("owner", "frames", "positions", "errors", "rows"), points)
         if self.cuts is not None:
             chosen["cuts"] = np.diff(self.cuts.cumsum()[points], prepend=0) > 0
@@ -77,7 +93,7 @@ class Tracks:
             return self
         first = self.first_points()
         cuts = self.cuts & (first != np.arange(len(first)))
-        intervals = np.roll(self.intervals(), 1).clip(0) * ~cuts
+        intervals = np.roll(self.intervals, 1).clip(0) * ~cuts
         intervals += cuts * gap * np.maximum(self.by_track(np.gcd, intervals), 1)[self.owner]
         frames, positions = intervals.cumsum(), self.positions.copy()
         for start, stop in zip(np.flatnonzero(cuts), self._piece_ends(cuts), strict=True):
@@ -90,7 +106,8 @@ class Tracks:
         return np.r_[starts[1:], len(cuts)][cuts[starts]]
 
     def _taken(self, fields: tuple[str, ...], index: Array) -> dict[str, Any]:
-        return {name: v[index] for name in fields if (v := getattr(self, name)) is not None}
+        given = {name: v for name in fields if (v := getattr(self, name)) is not None}
+        return {name: values.take(index, axis=0) for name, values in given.items()}
 
     def noting(self, finding: Finding, points: Array, code: str) -> "Tracks":
         """Add a finding about the film, and a code to the tracks that own the marked points."""
@@ -111,10 +128,12 @@ class Tracks:
         """Return the frames since the first point of each point's track."""
         return self.frames - self.frames[self.first_points()]
 
+    @cached_property
     def intervals(self) -> Array:
-        """Return the frames from each point to the next, and -1 where a track ends."""
-        intervals, same_track = np.full(len(self.owner), -1), self.owner[1:] == self.owner[:-1]
-        intervals[:-1] = np.where(same_track, self.frames[1:] - self.frames[:-1], -1)
+        """The frames from each point to the next, and -1 where a track ends."""
+        intervals = np.empty_like(self.frames)
+        np.subtract(self.frames[1:], self.frames[:-1], out=intervals[:-1])
+        intervals[(self.n_points.cumsum() - 1)[self.n_points > 0]] = -1
         return intervals
 
     def by_track(self, combine: np.ufunc, values: Array) -> Array:
@@ -124,13 +143,16 @@ class Tracks:
         result[sizes > 0] = combine.reduceat(values, (sizes.cumsum() - sizes)[sizes > 0])
         return result
 
+    @cached_property
     def strides(self) -> Array:
-        """Return, for each track, the largest number of frames that divides its every interval."""
-        return np.maximum(self.by_track(np.gcd, np.maximum(self.intervals(), 0)), 1)
+        """For each track, the largest number of frames that divides its every interval."""
+        if self.intervals.max(initial=1) == 1:
+            return np.ones(len(self), int)
+        return np.maximum(self.by_track(np.gcd, np.maximum(self.intervals, 0)), 1)
 
     def stride(self) -> int:
         """Return the stride that most steps have. An odd track's intervals need not fit it."""
-        strides, which = np.unique(self.strides(), return_inverse=True)
+        strides, which = np.unique(self.strides, return_inverse=True)
         n_steps = np.bincount(which, np.maximum(self.n_points - 1, 0))
         return int(strides[n_steps.argmax()]) if len(self) else 1
 
@@ -138,7 +160,7 @@ class Tracks:
         """Return the code of why each track cannot be analysed; it is empty where it can."""
         codes = np.full(len(self), "", dtype=object)
         codes[self.n_points < fewest_points] = "too_short"
-        codes[self.owner[self.intervals() == 0]] = "repeated_frame"
+        codes[self.owner[self.intervals == 0]] = "repeated_frame"
         return codes
 
     def unfit(self, fewest_points: int) -> Array:
@@ -153,14 +175,14 @@ class Tracks:
         changed &= np.diff(self.owner) == 0
         return self.by_track(np.logical_or, np.append(changed, False))
 
-    def batches(self, chosen: Array, most_points: int = 2**17) -> Iterator[Batch]:
+    def batches(self, chosen: Array, most_points: int = _POINTS_PER_JOB) -> Iterator[Batch]:
         """Group the chosen tracks: those with the same axes and the same gaps go together."""
         rows = np.flatnonzero(chosen & (self.n_points > 0))
         if not len(rows):
             return
         sizes = self.n_points[rows]
         starts = np.searchsorted(self.owner, rows)
-        intervals = self.intervals()
+        intervals = self.intervals
         spacing = intervals[starts]
         changes = (intervals[1:] != intervals[:-1]) & (intervals[1:] >= 0) & (intervals[:-1] >= 0)
         uneven = self.by_track(np.logical_or, np.append(False, changes))[rows]
@@ -174,7 +196,7 @@ class Tracks:
             first = members[0]
             size = sizes[first]
             frames = self.frames[starts[first] : starts[first] + size]
-            block = max(1, most_points // size)
+            block = min(max(1, most_points // size), _TRACKS_PER_JOB)
             for start in range(0, len(members), block):
                 part = members[start : start + block]
                 positions = self.positions.take(starts[part, None] + np.arange(size), axis=0)

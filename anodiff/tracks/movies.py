@@ -29,7 +29,7 @@ def part_movies(tracks: Tracks, table: pd.DataFrame) -> Tracks:
     if not others or not len(table):
         return tracks
     named = [name for name in others if names_a_movie(name)]
-    if not (tracks.intervals() == 0).any():
+    if not (tracks.intervals == 0).any():
         others = named
     labels = table[others].take(np.asarray(tracks.rows))
     owner, parting = parting_columns(tracks.owner, tracks.frames, labels, named)

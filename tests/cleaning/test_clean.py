@@ -23,7 +23,7 @@ def found(tracks, **options):
 
 def step_variance(tracks):
     pieces = tracks.pieces()[0]
-    return np.mean(np.diff(pieces.positions, axis=0)[pieces.intervals()[:-1] == 1] ** 2)
+    return np.mean(np.diff(pieces.positions, axis=0)[pieces.intervals[:-1] == 1] ** 2)
 
 
 @pytest.fixture
