@@ -100,6 +100,16 @@ def note(findings: Iterable[Finding]) -> str:
     return "; ".join(map(str, findings))
 
 
+def interval_text(value: Any, low: Any, high: Any, style: str = ".3g") -> str:
+    """Put a value and its interval in words. If it is None or NaN, only its bounds are known."""
+    value, low, high = np.array([value, low, high], float)
+    low *= not 0 < low < 1e-4 * high < np.inf  # so small an end means that nothing is ruled out
+    middle, start, end = ("?" if np.isnan(x) else format(x, style) for x in (value, low, high))
+    if np.isnan(value):
+        return f"over {start}" if np.isinf(high) else f"{start} to {end}"
+    return f"{middle} ({start} to {end})"
+
+
 def left_out(codes: Array, **values: Any) -> list[Finding]:
     """Count the tracks that have each code, the commonest first."""
     return [

@@ -39,6 +39,11 @@ def usual_spelling(unit: str | None) -> str | None:
     return _USUAL.get(unit.strip().lower(), unit.strip()) if unit else None
 
 
+def as_printed(unit: str) -> str:
+    """Return a table's unit, such as ``µm^2/s``, as a sentence has it."""
+    return unit.replace("^2", "²")
+
+
 def is_length(unit: str | None) -> bool:
     return usual_spelling(unit) in _LENGTHS
 

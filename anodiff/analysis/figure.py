@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 
 from anodiff.analysis.measures import DIFFERENCES
 from anodiff.analysis.output import SUMMARY
-from anodiff.plots.style import GREY, PALETTE, STYLE
+from anodiff.plots.style import GREY, PALETTE, STYLE, logarithmic
 
 # Text stays text: a name is never read as a formula, and a drawing program can edit it.
 _STYLE: Any = STYLE | {"text.parse_math": False, "svg.fonttype": "none", "pdf.fonttype": 42}
@@ -68,18 +68,6 @@ def _short(name: str) -> str:
     return name if len(name) <= 20 else f"{name[:9]}…{name[-10:]}"
 
 
-def _logarithmic(ax: Axes, which: str) -> None:
-    """Use log axes with plain numbers, wherever there is something positive to show."""
-    for name in which:
-        axis = getattr(ax, f"{name}axis")
-        if 0 < (top := axis.get_data_interval()[1]) < np.inf:
-            ax.set(**{f"{name}scale": "log"})
-            ticks = (1,) if top > 100 * axis.get_minpos() else (1, 2, 5)
-            axis.set_major_locator(mpl.ticker.LogLocator(subs=ticks))
-            axis.set_major_formatter("{x:g}")
-            axis.set_minor_locator(mpl.ticker.NullLocator())
-
-
 def _replicates(ax: Axes, rows: pd.DataFrame, quantity: str) -> None:
     names = {name: place for place, name in enumerate(rows["condition"].unique())}
     x = rows["condition"].map(names).to_numpy(int)
@@ -104,7 +92,7 @@ def _replicates(ax: Axes, rows: pd.DataFrame, quantity: str) -> None:
     ax.set(title=f"{title}, film by film")
     ax.set(ylabel=" or\n".join(rows["unit"].unique()) or quantity, xlim=(-0.6, len(names) - 0.4))
     if quantity not in DIFFERENCES and values.max() > 10 * values.min():
-        _logarithmic(ax, "y")
+        logarithmic(ax, "y")
 
 
 def _msd(ax: Axes, table: pd.DataFrame, space: str) -> None:
@@ -116,7 +104,7 @@ def _msd(ax: Axes, table: pd.DataFrame, space: str) -> None:
         ax.plot(rows["lag"], rows["fit"], color=colour)
     time = " or ".join(table["time_unit"].unique())
     ax.set(title="MSD and fit", xlabel=f"lag ({time})", ylabel=f"MSD ({space}²)")
-    _logarithmic(ax, "xy")
+    logarithmic(ax, "xy")
 
 
 def _steps(ax: Axes, table: pd.DataFrame, space: str) -> None:
@@ -124,7 +112,7 @@ def _steps(ax: Axes, table: pd.DataFrame, space: str) -> None:
         ax.plot(rows["length"], rows["density"], "o", rows["length"], rows["model"], color=colour)
     ax.set(title="Steps and model", xlabel=f"step length ({space})", ylabel=f"density (1/{space})")
     ax.locator_params("x", nbins=5)
-    _logarithmic(ax, "y")
+    logarithmic(ax, "y")
 
 
 def _paths(ax: Axes, table: pd.DataFrame, space: str) -> None:
@@ -147,5 +135,5 @@ def _scales(ax: Axes, table: pd.DataFrame, _: str) -> None:
         ax.plot(x, rows["alpha"], "o-", color=colour, lw=0.8)
     ax.axhline(1, color="black", ls=":", lw=0.8)
     ax.set(title="Exponent as FBM", xlabel="time scale (frames)", ylabel="alpha")
-    _logarithmic(ax, "x")
+    logarithmic(ax, "x")
     ax.set_xticks(table["scale"].unique().astype(float))

@@ -64,8 +64,7 @@ def load(sources: list[Source], options: dict[str, Any]) -> tuple[list[Film], li
 
 def step_lengths(tracks: Tracks) -> Array:
     """Return the distances between successive points with no gap or cut between them."""
-    pieces = tracks.pieces()[0]
-    steps = np.diff(pieces.positions, axis=0)[pieces.intervals[:-1] == pieces.stride()]
+    steps = np.diff(tracks.positions, axis=0)[tracks.links[:-1] == tracks.stride()]
     return np.sqrt(np.nansum(steps**2, axis=1))
 
 

@@ -17,7 +17,8 @@ from jinja2 import Environment, PackageLoader
 from anodiff.analysis import curves, output, tables
 from anodiff.analysis.condition import Condition
 from anodiff.analysis.measures import measure
-from anodiff.findings import Finding
+from anodiff.findings import Finding, interval_text
+from anodiff.units import as_printed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -134,7 +135,8 @@ def _render(template: str, results: dict[str, Any]) -> str:
     environment = Environment(
         loader=loader, autoescape=escape, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters |= {"grouped": _grouped, "wrapped": _wrapped}
+    environment.filters |= {"grouped": _grouped, "wrapped": _wrapped, "as_printed": as_printed}
+    environment.globals["interval_text"] = interval_text
     return environment.get_template(template).render(results)
 
 

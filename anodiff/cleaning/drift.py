@@ -27,10 +27,7 @@ def without_drift(tracks: Tracks) -> tuple[Tracks, float]:
         return _without_one_drift(tracks)
     positions, distance = tracks.positions.copy(), 0.0
     for points in pd.Series(tracks.owner).groupby(tracks.movies[tracks.owner]).indices.values():
-        present, owner = np.unique(tracks.owner[points], return_inverse=True)
-        cuts = None if tracks.cuts is None else tracks.cuts[points]
-        movie = Tracks(present, owner, tracks.frames[points], tracks.positions[points], cuts=cuts)
-        still, speed = _without_one_drift(movie)
+        still, speed = _without_one_drift(tracks.take(np.unique(tracks.owner[points])))
         positions[points] = still.positions
         distance += speed * len(points)
     return replace(tracks, positions=positions), distance / max(len(positions), 1)
@@ -84,10 +81,8 @@ def _even_steps(tracks: Tracks, stride: int) -> tuple[Array, Array, Array]:
 
     A short gap is shared out evenly, or else the noise at its two ends would not cancel.
     """
-    parts, rest = np.divmod(tracks.intervals, stride)
+    parts, rest = np.divmod(tracks.links, stride)
     used = (rest == 0) & (parts > 0) & (parts <= _LONGEST_GAP) & tracks.moves()[tracks.owner]
-    if tracks.cuts is not None:
-        used &= ~np.roll(tracks.cuts, -1)
     counts = parts * used
     starts = np.repeat(np.arange(len(used)), counts)
     time = (tracks.frames - stride * (counts.cumsum() - counts))[starts]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from anodiff.findings import Finding
 from anodiff.tracks import Tracks
 
 # With more steps of zero than this, two rounding errors correlate by over a hundredth.
@@ -20,9 +21,20 @@ def pixel_of(tracks: Tracks) -> float:
     )
 
 
-def thinning_for(tracks: Tracks) -> int | None:
+def thinned_if_coarse(tracks: Tracks) -> tuple[Tracks, float, list[Finding], bool]:
+    """Return the frames to use, the pixel or 0, what was found, and whether thinning is enough."""
+    if not (pixel := pixel_of(tracks)):
+        return tracks, pixel, [], True
+    findings, thinning = [Finding("whole_pixels", {"size": pixel})], _thinning_for(tracks)
+    if thinning and thinning > 1:
+        findings.append(Finding("thinned", {"count": thinning}))
+        tracks = tracks.every(tracks.stride() * thinning)
+    return tracks, pixel, findings, bool(thinning)
+
+
+def _thinning_for(tracks: Tracks) -> int | None:
     """Return how many steps of rounded tracks to take as one. None if the tracks are too short."""
-    length = int(np.average(tracks.n_points, weights=tracks.n_points))
+    length = tracks.usual_length
     for thinning in range(1, np.clip(length // 4, 1, 64) + 1):
         zeros = np.mean(_sizes(tracks, thinning) == 0)
         if zeros <= _MOST_ZEROS:

@@ -24,7 +24,7 @@ class Ageing(NamedTuple):
 
 def ageing(tracks: Tracks) -> Ageing:
     """Compare each track's late steps with its own early ones, whatever its size and length."""
-    tick, whole = _whole_steps(tracks)
+    whole = tracks.links == (tick := tracks.stride())
     middle = np.flatnonzero(whole[:-2] & whole[1:-1] & whole[2:]) + 1
     # A step times the sum of itself and its neighbours has the mean of a true step's square, under
     # any noise and blur, if the true steps are uncorrelated.
@@ -57,8 +57,8 @@ def arrow_of_time(tracks: Tracks, block: int | None = None) -> float:
     for the one as for the other. With `block`, so many steps have a vote, which a few tracks need;
     but any slow change in a track's steps then shows an arrow.
     """
-    tick, whole = _whole_steps(tracks)
-    starts, ages = np.flatnonzero(whole), tracks.ages()
+    tick, ages = tracks.stride(), tracks.ages()
+    starts = np.flatnonzero(tracks.links == tick)
     owner = tracks.owner[starts]
     energy = np.nansum((tracks.positions[starts + 1] - tracks.positions[starts]) ** 2, axis=1)
     n_steps = np.bincount(owner).clip(1)
@@ -84,10 +84,3 @@ def unevenness(tracks: Tracks) -> float:
     energy /= (np.bincount(owner, energy) / np.bincount(owner).clip(1))[owner] + 1e-300
     products = (energy[3:] * energy[:-3])[owner[3:] == owner[:-3]]
     return float(max(products.mean(), 1)) if len(products) else 1.0
-
-
-def _whole_steps(tracks: Tracks) -> tuple[int, Array]:
-    """Return the usual frames in a step, and mark the points at which such a step starts."""
-    tick = tracks.stride()
-    linked = True if tracks.cuts is None else ~np.roll(tracks.cuts, -1)
-    return tick, (tracks.intervals == tick) & linked

@@ -3,11 +3,10 @@
 import matplotlib as mpl
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator
 
 from anodiff.fitting import habits
 from anodiff.fitting.contest import Contest
-from anodiff.plots.style import COLOURS, STYLE
+from anodiff.plots.style import COLOURS, STYLE, logarithmic
 from anodiff.statistics.msd import pooled_msd
 
 _MOST_RIVALS = 3
@@ -22,21 +21,18 @@ def contest_figure(contest: Contest | None, title: str) -> Figure:
         if contest is None:
             return figure
         tracks, scores = contest.series.tracks, contest.scores
-        longest = max(np.average(tracks.n_points, weights=tracks.n_points) // 2, 3)
+        longest = max(tracks.usual_length // 2, 3)
         lags = np.unique(np.geomspace(1, longest, 12).astype(int)) * contest.series.tick
         times, rng = lags * tracks.calibration.interval, np.random.default_rng(0)
         for name in scores.index[:_MOST_RIVALS]:
             # Simulated tracks have the film's own lengths, and so the same bias at long lags.
             films = [habits.simulate_like(contest.fits[name], rng) for _ in range(8)]
             msds = np.array([pooled_msd(film.pieces()[0], lags) for film in films])
-            left.loglog(times, msds.mean(axis=0), color=COLOURS[name], label=name)
-        left.loglog(times, pooled_msd(tracks.pieces()[0], lags), "ko", label="measured")
+            left.plot(times, msds.mean(axis=0), color=COLOURS[name], label=name)
+        left.plot(times, pooled_msd(tracks.pieces()[0], lags), "ko", label="measured")
         left.set_xlabel(tracks.calibration.unit("lag ({time})"), parse_math=False)
         left.set_ylabel(tracks.calibration.unit("MSD ({space}²)"), parse_math=False)
-        for axis in (left.xaxis, left.yaxis):
-            axis.set_major_locator(LogLocator(subs=(1, 3)))
-            axis.set_major_formatter("{x:g}")
-            axis.set_minor_formatter("")
+        logarithmic(left, "xy")
         left.legend(handlelength=1)
         bars = right.barh(scores.index, -scores, color=[COLOURS[name] for name in scores.index])
         right.bar_label(bars, [f"{abs(score):,.0f}" for score in scores], padding=2)

@@ -156,7 +156,7 @@ def sample_of(series: Series, times: int = 1) -> Series:
     chosen = np.zeros(len(tracks), bool)
     # The golden ratio's multiples fall in step with no pattern in the tracks' order.
     chosen[rows[np.arange(len(rows)) * (5**0.5 - 1) / 2 % 1 < share]] = True
-    return Series(tracks.keep(chosen), series)
+    return Series(tracks.keep(chosen), series.scale)
 
 
 def fit_rivals(series: Series, scans: dict[str, Scan], camera: Camera) -> dict[str, FilmFit]:

@@ -4,12 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy import fft
 
 from anodiff.camera import step_acvf
 from anodiff.checks import Array
 from anodiff.fitting.film import FilmFit
-from anodiff.fitting.series import noise_weights
+from anodiff.simulation.gaussian import gaussian_steps
 from anodiff.tracks import Tracks
 
 _LAGS = (1, 2, 4, 8, 16)
@@ -115,21 +114,15 @@ def simulate_like(found: FilmFit, rng: np.random.Generator, pixel: float = 0) ->
         points, (stride, power) = np.flatnonzero(kinds == kind), divmod(int(kind), 32)
         acvf = step_acvf(found.blurred(stride * np.arange(2**power + 2), found.exposure))
         _, owner = np.unique(tracks.owner[points], return_inverse=True)
-        walks = _gaussian_steps(acvf, (owner[-1] + 1, dim), rng).cumsum(axis=-1)
+        steps = gaussian_steps(acvf, (owner[-1] + 1) * dim, rng)
+        walks = steps.reshape(-1, dim, len(acvf)).cumsum(axis=-1)
         paths[points] = walks[owner, :, ages[points].clip(max=2**power)] - walks[owner, :, 0]
     whites = (fit.parameters.white * fit.parameters.noise_factors()).T[atom]
-    if (weights := noise_weights(tracks)) is not None:
-        whites = whites * weights
+    if tracks.errors is not None:
+        whites = whites * tracks.errors**2
     paths *= np.exp(fit.parameters.atoms[atom, None] / 2) * fit.parameters.motion_factors() ** 0.5
     noises = np.sqrt((scale**2 * whites - pixel**2 / 12).clip(0))  # rounding adds its own again
     paths = scale * paths + noises * rng.standard_normal(paths.shape)
     if pixel:
         paths = pixel * np.round(paths / pixel + rng.random((len(tracks), dim))[tracks.owner])
     return replace(tracks, positions=tracks.positions[tracks.first_points()] + paths)
-
-
-def _gaussian_steps(acvf: Array, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
-    """Filter white noise on a circle, as Davies and Harte do."""
-    power = fft.dct(acvf, type=1).clip(0)
-    white = rng.standard_normal((*shape, 2 * len(acvf) - 2))
-    return fft.irfft(fft.rfft(white) * np.sqrt(power))[..., : len(acvf)]

@@ -8,23 +8,23 @@ import numpy as np
 import pandas as pd
 
 from anodiff.checks import Array
-from anodiff.findings import Finding, note
+from anodiff.findings import Finding, interval_text, note
 from anodiff.fitting import habits
 from anodiff.fitting.ageing import ageing
 from anodiff.fitting.contest import Contest
 from anodiff.fitting.decision import NONE, UNDECIDED, Decision
+from anodiff.fitting.each import judge_tracks
 from anodiff.fitting.film import FilmFit, one_thread, parameter_table, refine
 from anodiff.fitting.fit import COLUMNS
-from anodiff.fitting.kinds import Kinds, plain_diffusivities
+from anodiff.fitting.kinds import Kinds
 from anodiff.fitting.mixture import Camera
 from anodiff.fitting.scales import as_columns, coarser_rows, conflict, scale_row
-from anodiff.fitting.scan import scan
 from anodiff.fitting.series import FEWEST_POINTS, Series
 from anodiff.motions import MOTIONS
 from anodiff.states.find import states_of
 from anodiff.states.result import States
 from anodiff.tracks import Tracks
-from anodiff.units import Calibration
+from anodiff.units import Calibration, as_printed
 
 NAMES = {
     "immobile": "No motion beyond the noise",
@@ -42,7 +42,6 @@ NAMES = {
     NONE: "None of the motions tried",
 }
 _ANOMALOUS = {False: "not anomalous", None: "it may or may not be anomalous"}
-_TRACKS_AT_ONCE = 10_000  # their scan takes some 400 MB
 
 
 @dataclass(repr=False)
@@ -167,22 +166,11 @@ class Identification:
         return pd.Series(self.kinds.shares() if self.kinds else {}, name="share", dtype=float)
 
     @cached_property
-    @one_thread
     def tracks(self) -> pd.DataFrame:
-        film = self.cleaned
-        chances, plain = np.full((len(film), len(MOTIONS)), np.nan), np.full((len(film), 3), np.nan)
-        if self.contest and self.series and self.kinds and self.best:
-            counted, exposure = self.series is self.contest.series, self.camera.exposure
-            n_parts = 1 if counted else 1 + len(self.series.rows) // _TRACKS_AT_ONCE
-            for rows in np.array_split(self.series.rows, n_parts):
-                part, scans = self.series, self.contest.scans
-                if n_parts > 1:
-                    part = Series(part.tracks.keep(np.isin(np.arange(len(film)), rows)), part)
-                if not counted:
-                    scans = scan(part, MOTIONS.values(), exposure, scans)
-                chances[rows] = self.kinds.probabilities(scans, counted)
-                step = part.tick * film.calibration.interval
-                plain[rows] = plain_diffusivities(part, self.best) / step
+        film, values = self.cleaned, np.full((len(self.cleaned), len(MOTIONS) + 3), np.nan)
+        if self.contest and self.kinds and self.best:
+            values = judge_tracks(self.contest, self.kinds, self.best)
+        chances, plain = np.hsplit(values, [len(MOTIONS)])
         likeliest = pd.Series(np.array(list(MOTIONS))[chances.argmax(axis=1)], dtype=str)
         return film.table(
             motion=likeliest.where(~np.isnan(chances[:, 0])),
@@ -294,5 +282,5 @@ class Identification:
 
 
 def _in_words(name: Any, row: pd.Series) -> str:
-    value, low, high = (f"{x:.2f}" if name == "alpha" else f"{x:.3g}" for x in row.iloc[:3])
-    return f"{name.replace('_', ' ')} {value} ({low} to {high}) {row['unit']}".rstrip()
+    ends = interval_text(row["value"], row["low"], row["high"], ".2f" if name == "alpha" else ".3g")
+    return f"{name.replace('_', ' ')} {ends} {as_printed(row['unit'])}".rstrip()

@@ -7,7 +7,7 @@ import pandas as pd
 
 from anodiff.checks import exposure_share, positive
 from anodiff.cleaning.clean import Cleaning, prepare
-from anodiff.cleaning.rounding import pixel_of, thinning_for
+from anodiff.cleaning.rounding import thinned_if_coarse
 from anodiff.findings import Finding, left_out
 from anodiff.fitting import habits
 from anodiff.fitting.contest import Contest, hold_contest
@@ -62,43 +62,40 @@ def identify_tracks(
     tracks: Tracks, noise: float | None, exposure: float | None, focal_depth: float | None = None
 ) -> Identification:
     """Do the work of `identify`, on prepared tracks."""
-    positive("noise", noise, or_zero=True)
-    exposure_share(exposure)
-    codes = tracks.unfit(FEWEST_POINTS)
-    findings = [*tracks.findings, *left_out(codes, fewest_points=FEWEST_POINTS)]
-    used, too_little = tracks.keep(codes == ""), Finding("too_few_steps")
-    camera = rounded = Camera(noise, exposure)
-    if pixel := pixel_of(used):
-        if noise is not None:
-            rounded = Camera(float(np.hypot(noise, pixel / 12**0.5)), exposure)
-        findings.append(Finding("whole_pixels", {"size": pixel}))
-        if (thinning := thinning_for(used)) != 1:
-            findings.append(Finding("thinned", {"count": thinning}) if thinning else too_little)
-            used = used.select(used.ages() % (used.stride() * (thinning or len(used.owner))) == 0)
-    used = _not_quite_straight(used)
-    sizes = used.pieces()[0].n_points
-    if np.sum(sizes[sizes > 2] - 1) < _FEWEST_STEPS or not (series := Series(used)).n_data.any():
-        if len(tracks.owner) > 10 * _FEWEST_STEPS and not tracks.moves().any():
-            return Identification(tracks, Decision("immobile", False), tuple(findings))
-        findings += [too_little] * (too_little not in findings)
-        return Identification(tracks, Decision(UNDECIDED, None), tuple(findings))
-
-    contest = hold_contest(sample_of(series), rounded)
-    # A sample is enough to choose between motions, unless it leaves a doubt that more could settle.
-    if contest.series is not series and contest.scores.iloc[1] > -2.5:
-        contest = hold_contest(sample_of(series, 6), rounded)
-    kinds = find_kinds(contest)
-    decision = decide(contest, kinds, _tested(contest, pixel), camera)
-    findings += decision.findings
-    if decision.motion in ("fbm", UNDECIDED) and kinds.mixed_exponents and not pixel:
+    found = contested(tracks, noise, exposure)
+    if (contest := found.contest) is None or (kinds := found.kinds) is None:
+        return found
+    decision = decide(contest, kinds, _tested(contest, found.pixel), found.camera)
+    findings = [*found.findings, *decision.findings]
+    if decision.motion in ("fbm", UNDECIDED) and kinds.mixed_exponents and not found.pixel:
         findings.append(Finding("mixed_exponents"))
     if (ratio := axis_ratio(contest)) > UNEVEN_AXES + 30 / contest.series.n_data.sum() ** 0.5:
         findings.append(Finding("uneven_axes", {"ratio": ratio}))
     if not contest.winner.fit.converged:
         findings.append(Finding("not_converged", {"what": contest.winner.motion.name}))
-    return Identification(
-        tracks, decision, tuple(findings), series, contest, kinds, pixel, camera, focal_depth
-    )
+    return replace(found, decision=decision, findings=tuple(findings), focal_depth=focal_depth)
+
+
+@one_thread
+def contested(tracks: Tracks, noise: float | None, exposure: float | None) -> Identification:
+    """Let the Gaussian motions compete for prepared tracks, and decide nothing yet."""
+    positive("noise", noise, or_zero=True)
+    exposure_share(exposure)
+    codes, undecided = tracks.unfit(FEWEST_POINTS), Decision(UNDECIDED, None)
+    used, pixel, rounding, enough = thinned_if_coarse(tracks.keep(codes == ""))
+    findings = (*tracks.findings, *left_out(codes, fewest_points=FEWEST_POINTS), *rounding)
+    enough &= used.n_telling_steps >= _FEWEST_STEPS
+    if not enough or not (series := Series(_not_quite_straight(used))).n_data.any():
+        if len(tracks.owner) > 10 * _FEWEST_STEPS and not tracks.moves().any():
+            return Identification(tracks, Decision("immobile", False), findings)
+        return Identification(tracks, undecided, (*findings, Finding("too_few_steps")))
+    rounded = Camera(None if noise is None else float(np.hypot(noise, pixel / 12**0.5)), exposure)
+    contest = hold_contest(sample_of(series), rounded)
+    # A sample is enough to choose between motions, unless it leaves a doubt that more could settle.
+    if contest.series is not series and contest.scores.iloc[1] > -2.5:
+        contest = hold_contest(sample_of(series, 6), rounded)
+    kinds, camera = find_kinds(contest), Camera(noise, exposure)
+    return Identification(tracks, undecided, findings, series, contest, kinds, pixel, camera)
 
 
 def _tested(contest: Contest, pixel: float) -> pd.Series:

@@ -1,19 +1,15 @@
-"""Single tracks in a film's light: which motion each has, and whether the film holds several."""
+"""The share of a film's tracks that each motion holds, and whether it holds several kinds."""
 
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 from scipy.interpolate import make_interp_spline
-from scipy.special import chdtri
 
 from anodiff.checks import Array
 from anodiff.fitting.contest import Contest
-from anodiff.fitting.film import FilmFit
 from anodiff.fitting.scan import Scan
-from anodiff.fitting.series import Series
-from anodiff.fitting.table import HIGHEST_LEVEL, Request, tabulate
-from anodiff.motions import BROWNIAN, MOTIONS
+from anodiff.motions import MOTIONS
 
 _FINER = 2  # shapes between two of the scan's, counting one end
 # In log-likelihood. A further kind brings a free share for each of its shapes, and on films of one
@@ -110,26 +106,3 @@ def _share_out(chances: Array, allowed: Array, floor: float = 1e-6) -> tuple[flo
     whole = np.zeros(len(allowed))
     whole[allowed] = weights / weights.sum()
     return float(np.log(chances @ whole + floor).sum()), whole
-
-
-def plain_diffusivities(series: Series, found: FilmFit) -> Array:
-    """Return each track's D as if it were Brownian, and its interval, through the film's camera.
-
-    At the true D, a track's sum of squares follows the chi-squared law. D is per step of the film.
-    """
-    (table,) = tabulate(series, [Request(BROWNIAN, ())], (found.exposure,), 12, by_axis=False)
-    levels = HIGHEST_LEVEL * np.linspace(0, 1, 60) ** 2
-    squares = table.log_squares[0] @ table.levels(levels).T
-    n_data = series.n_data.sum(axis=0).clip(1)
-    distinct, which = np.unique(n_data, return_inverse=True)
-    rows, results = np.arange(len(n_data)), []
-    for chance in (0.5, 0.025, 0.975):
-        scales = np.exp(squares) / chdtri(distinct, chance)[which, None]
-        # The level at which a track's noise would be the film's. Noise alone may never reach it.
-        noises = scales * np.expm1(levels) - found.region.white[0]
-        after = (noises < 0).sum(axis=1).clip(1, len(levels) - 1)
-        low, high = noises[rows, after - 1], noises[rows, after]
-        share = (-low / np.maximum(high - low, 1e-300)).clip(0, 1)
-        scale = scales[rows, after - 1] ** (1 - share) * scales[rows, after] ** share
-        results.append(scale * (high >= 0))
-    return np.transpose(results) * series.unit**2 * np.exp(-table.log_white[0]) / 2

@@ -12,10 +12,11 @@ from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import lsq_linear, minimize
+from scipy.optimize import minimize
 from scipy.special import digamma, gammaln
 
 from anodiff.checks import Array
+from anodiff.climbing import climb
 from anodiff.fitting.table import HIGHEST_LEVEL, Table
 
 _MOST_ATOMS, _MOST_CLASSES, _TRACKS_PER_CLASS = 6, 4, 500
@@ -167,25 +168,18 @@ class Mixture:
         """Go on from the best fit of a sample by Newton's method, with the sample's curvature."""
         free = np.flatnonzero(np.ptp(self.limits, axis=1) > 0)
         unit, times = sample.rough_errors(start)[free], len(self.n_data) / len(sample.n_data)
+        origin = np.concatenate(start.parameters).clip(*self.limits.T)
+
+        def at(move: Array) -> tuple[float, Array, Fit]:
+            vector = origin + np.bincount(free, move * unit, len(origin))
+            fit = self.evaluate(vector.clip(*self.limits.T))
+            return fit.value, fit.gradient[free] * unit, fit
+
         # The damping holds back what the sample could not tell at all.
-        root = np.linalg.cholesky(
-            times * (sample.curvature(start, free)[0] + 1e-3 * np.eye(len(free)))
-        )
-        best, damping = self.evaluate(np.concatenate(start.parameters).clip(*self.limits.T)), 0.01
-        for _ in range(12):
-            here, slope = np.concatenate(best.parameters), best.gradient[free] * unit
-            room = (self.limits[free].T - here[free]) / unit
-            rows = np.vstack([root.T, np.sqrt(times * damping) * np.eye(len(free))])
-            targets = np.r_[np.linalg.solve(root, slope), 0 * slope]
-            move = lsq_linear(rows, targets, tuple(room), "bvls").x
-            if move @ slope < 0.5:
-                return best
-            here[free] += move * unit
-            trial = self.evaluate(here.clip(*self.limits.T))
-            best, damping = (
-                (trial, damping / 3) if trial.value > best.value else (best, damping * 6)
-            )
-        return best._replace(converged=bool(move @ slope < times))
+        curvature = times * (sample.curvature(start, free)[0] + 0.01 * np.eye(len(free)))
+        room, here = (self.limits[free].T - origin[free]) / unit, np.zeros(len(free))
+        _, (*_, best), converged = climb(at, here, at(here), room, curvature, 0.25)
+        return best._replace(converged=converged)
 
     def curvature(self, fit: Fit, free: Array) -> tuple[Array, list[Fit]]:
         """Return it for these parameters, in their rough errors, and the fits with each nudged."""

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from anodiff.cleaning.clean import Cleaning
-from anodiff.fitting.identify import identify
+from anodiff.cleaning.clean import Cleaning, prepare
+from anodiff.fitting.identify import contested, identify
 from anodiff.tracks import TrackInput
 
 
@@ -68,4 +68,4 @@ def exponent_by_scale(
     >>> anodiff.exponent_by_scale(tracks).scale.tolist()
     [1, 2, 4, 8]
     """
-    return identify(tracks, dt=dt, noise=noise, exposure=exposure, clean=clean).scales
+    return contested(prepare(tracks, dt, clean), noise, exposure).scales

@@ -35,11 +35,10 @@ def scale_row(found: FilmFit, scale: int) -> dict[str, Any]:
 
 def coarser_rows(finest: FilmFit, sample: Tracks) -> list[dict[str, Any]]:
     """Fit FBM at each coarser scale that leaves enough steps."""
-    rows, camera, ages = [], finest.model.camera, sample.ages()
+    rows, camera = [], finest.model.camera
     for scale in finest.series.tick * np.array(SCALES):
-        thinned = sample.select(ages % scale == 0)
-        sizes = thinned.pieces()[0].n_points
-        if np.sum(sizes[sizes > 2] - 1) < _FEWEST_STEPS or not thinned.moves().any():
+        thinned = sample.every(scale)
+        if thinned.n_telling_steps < _FEWEST_STEPS or not thinned.moves().any():
             break
         rows.append(scale_row(fit_motion(thinned, "fbm", camera.noise, camera.exposure), scale))
     return rows

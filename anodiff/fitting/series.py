@@ -1,6 +1,7 @@
 """A film as the likelihood reads it: each axis of each track is a series of its own."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -34,19 +35,20 @@ class _Part(NamedTuple):
 class Series:
     """The tracks of a film, reduced once for any number of hypotheses.
 
-    Lengths are in `unit`, and a motion's times are in steps of `tick` frames.
+    Lengths are in `unit`, and a motion's times are in steps of `tick` frames. A part of a film is
+    given the `scale` of the whole, and its tracks must come from the whole's.
     """
 
-    def __init__(self, tracks: Tracks, like: "Series | None" = None) -> None:
+    def __init__(self, tracks: Tracks, scale: tuple[int, float] | None = None) -> None:
+        tracks = tracks if scale else replace(tracks, errors=_relative_errors(tracks))
         pieces, parent = tracks.pieces()
         self.tracks, self.dim = tracks, tracks.positions.shape[1]
-        self.tick: int = like.tick if like else pieces.stride()
-        self.unit: float = like.unit if like else _typical_step(pieces)
+        self.tick, self.unit = self.scale = scale or (pieces.stride(), _typical_step(pieces))
         self.rows = np.unique(parent[pieces.n_points > 1])  # the tracks that have a step
         self.longest = int(pieces.ages().max(initial=1))
         self.parts: list[_Part] = []
         self._has_cuts = len(parent) > len(self.rows)
-        starts, weights = pieces.n_points.cumsum() - pieces.n_points, noise_weights(tracks)
+        starts, errors = pieces.starts, tracks.errors
         n_tracks, n_patterns, used = len(self.rows), 0, []
         self.n_data = np.zeros((self.dim, n_tracks))
         for rows, frames, positions in pieces.batches(pieces.n_points > 1, _VALUES_IN_CACHE):
@@ -54,10 +56,10 @@ class Series:
             series = (axes[:, None] * n_tracks + self.rows.searchsorted(parent[rows])).ravel()
             values = positions.transpose(2, 0, 1).reshape(len(series), -1, 1) / self.unit
             stride = int(np.gcd.reduce(frames))
-            if weights is None:
+            if errors is None:
                 cut, pattern = cut_tracks(frames // stride, values, False), 0 * series
             else:
-                own = weights[starts[rows, None] + np.arange(len(frames))][..., axes]
+                own = errors[starts[rows, None] + np.arange(len(frames))][..., axes] ** 2
                 own = own.transpose(2, 0, 1).reshape(len(series), -1)
                 cut, pattern = cut_uneven(frames // stride, values, own), np.arange(len(series))
             if cut.n_data:
@@ -89,8 +91,8 @@ class Series:
         return Likelihoods(squares.reshape(*self.n_data.shape, -1), log_dets)
 
 
-def noise_weights(tracks: Tracks) -> Array | None:
-    """Return each position's noise variance over the usual one, if the file says that they differ.
+def _relative_errors(tracks: Tracks) -> Array | None:
+    """Return each position's error over the usual one, if the file says that they differ.
 
     Only the ratios are believed, since trackers often misjudge the size of their errors.
     """
@@ -100,7 +102,7 @@ def noise_weights(tracks: Tracks) -> Array | None:
     if high < 1.1 * low:
         return None
     errors = np.where(tracks.errors > 0, tracks.errors, usual).clip(usual / 10, 100 * usual)
-    return errors**2 / np.mean(np.minimum(errors, high) ** 2)
+    return errors / np.sqrt(np.mean(np.minimum(errors, high) ** 2))
 
 
 def _strided(msd: Callable[[Array], Array], stride: int, lags: Array) -> Array:

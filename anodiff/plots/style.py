@@ -104,3 +104,15 @@ def log_axis(ax: Axes, ticks: ArrayLike, label: str) -> Axes:
     ax.set_xticks(ticks, [f"{tick:,g}" for tick in np.asarray(ticks)])
     ax.set_xticks([], minor=True)
     return ax
+
+
+def logarithmic(ax: Axes, which: str) -> None:
+    """Use log axes with plain numbers, wherever there is something positive to show."""
+    for name in which:
+        axis = getattr(ax, f"{name}axis")
+        if 0 < (top := axis.get_data_interval()[1]) < np.inf:
+            ax.set(**{f"{name}scale": "log"})
+            ticks = (1,) if top > 100 * axis.get_minpos() else (1, 2, 5)
+            axis.set_major_locator(mpl.ticker.LogLocator(subs=ticks))
+            axis.set_major_formatter("{x:g}")
+            axis.set_minor_locator(mpl.ticker.NullLocator())

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 from bs4.dammit import UnicodeDammit
 
-from anodiff.checks import positive
+from anodiff.checks import one_of, positive
 from anodiff.reading.andi import is_andi, read_andi
 from anodiff.reading.binary import read_matlab, read_parquet
 from anodiff.reading.formats import Columns, Roles, as_roles
@@ -76,8 +76,7 @@ def read_tracks(
     (['track', 'frame', 'x', 'y'], 'quot or saspt')
     """
     positive("dt", dt)
-    if decimal not in (None, ".", ","):
-        raise ValueError(f"decimal must be '.' or ',', got {decimal!r}")
+    one_of("decimal", decimal, (None, ".", ","))
     roles = as_roles(columns)
     try:
         return tidy(_read_spots(Path(path).expanduser(), roles, decimal, sheet), dt)

@@ -58,6 +58,11 @@ def fgn(
     return _METHODS[method](hursts, n_steps, as_generator(rng))
 
 
+def gaussian_steps(acvf: Array, n_series: int, rng: np.random.Generator) -> Array:
+    """Draw series as long as their autocovariance, by Davies and Harte's method."""
+    return _draw(_amplitudes(acvf), n_series, rng)[:, : len(acvf)]
+
+
 def _davies_harte(hursts: Array, n_steps: int, rng: np.random.Generator) -> Array:
     half = fft.next_fast_len(n_steps, real=True)
     if len(hursts) == 1 and half <= _VALUES_IN_CACHE:  # often called in a loop
@@ -68,12 +73,8 @@ def _davies_harte(hursts: Array, n_steps: int, rng: np.random.Generator) -> Arra
     block = max(1, _VALUES_IN_CACHE // half)
     for start in range(0, len(hursts), block):
         rows = order[start : start + block]
-        chosen = hursts[rows]
-        if chosen[0] == chosen[-1]:
-            amplitude = _amplitudes(chosen[0], half)
-        else:
-            distinct, which = np.unique(chosen, return_inverse=True)
-            amplitude = _amplitudes(distinct, half)[which]
+        distinct, which = np.unique(hursts[rows], return_inverse=True)
+        amplitude = _amplitudes(fgn_acvf(distinct, half + 1))[which if len(distinct) > 1 else 0]
         steps[rows] = _draw(amplitude, len(rows), rng)[:, :n_steps]
     return steps
 
@@ -84,14 +85,17 @@ def _draw(amplitude: Array, n_tracks: int, rng: np.random.Generator) -> Array:
     return fft.irfft(waves, overwrite_x=True)
 
 
-def _amplitudes(hurst: Array | float, half: int) -> Array:
+def _amplitudes(acvf: Array) -> Array:
     # The type-I cosine transform is the FFT of the covariance wrapped round a circle.
-    power = half * fft.dct(fgn_acvf(hurst, half + 1), type=1)
+    half = acvf.shape[-1] - 1
+    power = half * fft.dct(acvf, type=1)
     power[..., ::half] *= 2  # the first and last waves are real
-    return np.sqrt(np.maximum(power, 0))  # negative by rounding only
+    return np.sqrt(np.maximum(power, 0))  # for FBM, negative by rounding only
 
 
-_remembered = lru_cache(maxsize=16)(_amplitudes)
+@lru_cache(maxsize=16)
+def _remembered(hurst: float, half: int) -> Array:
+    return _amplitudes(fgn_acvf(hurst, half + 1))
 
 
 def _cholesky(hursts: Array, n_steps: int, rng: np.random.Generator) -> Array:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from anodiff.findings import Finding
+from anodiff.findings import Finding, interval_text
 from anodiff.tracks import AXES
 from anodiff.units import Calibration
 
@@ -64,24 +64,20 @@ class States:
     findings: tuple[Finding, ...]
 
     def __repr__(self) -> str:
-        def interval(value: float, low: float, high: float) -> str:
-            if np.isnan(value):
-                return f"over {low:.3g}" if np.isinf(high) else f"{low:.3g} to {high:.3g}"
-            return f"{value:.3g} ({low:.3g} to {high:.3g})"
-
         scale, n = self.calibration, len(self.states)
         lines = [f"{n} state{'s' * (n > 1)} in {len(self.points):,} points; {scale}"]
         for index, row in self.states.iterrows():
             text = {
-                name: interval(*row[[name, f"{name}_low", f"{name}_high"]])
+                name: interval_text(*row[[name, f"{name}_low", f"{name}_high"]])
                 for name in ("diffusivity", "alpha", "share", "dwell_time")
             }
             power = "" if row.alpha in (0, 1) else "^alpha"
-            unit = scale.unit("{space}^2/{time}") + power
+            unit = scale.unit("{space}²/{time}") + power
             lines.append(f"state {index}, {row.kind}: diffusivity {text['diffusivity']} {unit}")
             lines.append(f"  alpha {text['alpha']}; share {text['share']}")
             lines += [f"  dwell time {text['dwell_time']} {scale.time}"] * (n > 1)
-        lines.append(f"noise {interval(*self.parameters.loc['noise'].iloc[:3])} {scale.space}")
+        noise = interval_text(*self.parameters.loc["noise"].iloc[:3])
+        lines.append(f"noise {noise} {scale.space}")
         return "\n".join([*lines, *(f"note: {finding}" for finding in self.findings)])
 
     def figure(self) -> Any:

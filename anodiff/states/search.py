@@ -1,18 +1,18 @@
 """Fit a model, and choose how many states it has and which of its freedoms the tracks need."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import lsq_linear
 
 from anodiff.checks import Array
+from anodiff.climbing import climb
 from anodiff.states.forward import evaluate
 from anodiff.states.model import Model
 from anodiff.states.steps import Steps
 
 CLEAR = 3.0  # standard errors
-_MOST_MOVES = 60
 _MIXED_BY_BLUR = 0.9  # left free, this share comes out too low, and so does the fast diffusivity
 _LEAST_DIFFERENCE = 0.4  # between states: half as much again in variance, or 0.2 in alpha
 _SPACING = 3.5  # between nodes, in standard errors of one run: it costs 0.04 in log-likelihood
@@ -43,38 +43,16 @@ def scatter(scores: Array, width: Array) -> Array:
 
 
 def optimise(model: Model, steps: Steps, tolerance: float = 0.02) -> Fit:
-    """Climb by Newton's steps, within the bounds, until less than `tolerance` is left to gain.
-
-    At first the scatter of the chunks' slopes stands for the curvature. The BFGS rule then corrects
-    that from the change in slope along each step.
-    """
-    low, high, _, width = model.limits
-    here = np.clip(model.values[model.free], low, high)
-    score, slope, scores, _ = posterior(model, here, steps)
-    for_few_chunks = np.eye(len(here)) * len(steps) / len(scores) / 10
-    curvature = scatter(scores, width) + for_few_chunks
-    for _ in range(_MOST_MOVES):
-        sizes, axes = np.linalg.eigh(curvature)
-        root, room = np.sqrt(sizes.clip(1e-3)), (low - here, high - here)
-        move = lsq_linear((axes * root).T, slope @ axes / root, room, method="bvls").x
-        while move @ slope > 2 * tolerance:
-            trial = posterior(model, here + move, steps)
-            if (gain := trial[0] - score) > 0:
-                break
-            move *= np.fmax(0.1, move @ slope / (move @ slope - gain) / 2)  # a parabola's peak
-        else:
-            break
-        bend, expected = slope - trial[1], curvature @ move
-        if (ratio := bend @ move / (expected @ move)) > 1e-3:
-            curvature -= np.outer(expected, expected) / (expected @ move)
-            curvature *= np.clip(ratio, 0.3, 1)  # a model that fits badly scatters too much
-            curvature += np.outer(bend, bend) / (bend @ move)
-        else:
-            curvature *= 0.3
-        here, (score, slope, scores, _) = np.clip(here + move, low, high), trial
+    """Climb to the best fit, with the scatter of the chunks' slopes as the first curvature."""
+    bounds, width = model.limits[:2], model.limits[3]
+    here = np.clip(model.values[model.free], *bounds)
+    found = (at := partial(posterior, model, steps=steps))(here)
+    for_few_chunks = np.eye(len(here)) * len(steps) / len(found[2]) / 10
+    curvature = scatter(found[2], width) + for_few_chunks
+    here, (score, _, scores, _), converged = climb(at, here, found, bounds, curvature, tolerance)
     errors = np.zeros(len(model.values))
     errors[model.free] = np.sqrt(np.diag(np.linalg.inv(scatter(scores, width))))
-    return Fit(replace(model, values=model.at(here)), score, errors, move @ slope < 1)
+    return Fit(replace(model, values=model.at(here)), score, errors, converged)
 
 
 def guess(n_states: int, steps: Steps, known: dict[str, float]) -> Model:

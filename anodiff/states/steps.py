@@ -49,7 +49,7 @@ def steps_of(
     unit: float | None = None,
 ) -> Steps:
     """Collect the steps, in runs of at most `longest`."""
-    spans = tracks.pieces()[0].intervals / tracks.stride()
+    spans = tracks.links / tracks.stride()
     ends = np.flatnonzero(np.isin(spans, np.arange(1, _LONGEST_GAP + 1))) + 1
     positions, pixel = tracks.positions, pixel_of(tracks)
     if pixel:  # steps of exactly zero would pass for a state, so spread each point over its pixel

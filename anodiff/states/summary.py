@@ -12,6 +12,7 @@ from anodiff.states.focus import stays_in_focus
 from anodiff.states.model import LEAST_NOISE, Model
 from anodiff.states.search import CLEAR
 from anodiff.states.steps import Steps
+from anodiff.statistics.quantiles import Z_95
 from anodiff.tracks import Tracks
 
 _FASTEST = 1.5  # switches per frame, there and back; beyond it two switches often share a frame
@@ -51,7 +52,8 @@ def summarise(model: Model, loose: Model, steps: Steps, sample: Steps, tracks: T
     shares /= shares.sum(axis=1, keepdims=True)
     pinned = ~model.get("alpha", model.free)
     alpha = np.where(pinned | still, 1, exponents @ weights)
-    alphas, around = _interval(alpha), loose.get("alpha") + np.outer([-1.96, 1.96], alpha_errors)
+    alphas = _interval(alpha)
+    around = loose.get("alpha") + np.outer([-Z_95, Z_95], alpha_errors)
     alphas[1:, pinned] = np.clip(2 * expit(around), [[0], [1]], [[1], [2]])[:, pinned]
 
     rate, rate_low, rate_high, dwell = _rates(rates, tick)
@@ -78,10 +80,10 @@ def summarise(model: Model, loose: Model, steps: Steps, sample: Steps, tracks: T
 def _rates(rates: Array, tick: float) -> tuple[Array, Array, Array, Array]:
     """Return the rates, their limits and the dwell times, with NaN where there is only a bound."""
     rate, low, high = _interval(rates)
-    rare = np.sqrt(rate) < CLEAR / 1.96 * (np.sqrt(high) - np.sqrt(rate))
+    rare = np.sqrt(rate) < CLEAR / Z_95 * (np.sqrt(high) - np.sqrt(rate))
     fast = (high + high.T) * tick > _FASTEST
     rate[rare | fast], low[rare], high[fast] = np.nan, 0, np.inf
-    high[rare] *= 3 / 1.92  # no switch in a time T bounds the rate by 3 / T
+    high[rare] *= 3 / (Z_95**2 / 2)  # no switch in a time T bounds the rate by 3 / T
     bounds = [np.full(len(rate), np.nan), low.sum(axis=1), high.sum(axis=1)]
     measured = (rate > 0).any(axis=1) & ~fast.any(axis=1)
     with np.errstate(divide="ignore"):

@@ -6,28 +6,22 @@ import numpy as np
 import pandas as pd
 
 from anodiff.checks import Array
-from anodiff.cleaning.rounding import pixel_of, thinning_for
+from anodiff.cleaning.rounding import thinned_if_coarse
 from anodiff.findings import Finding, left_out
 from anodiff.tracks import Tracks
 
 
 def usable(tracks: Tracks) -> tuple[Tracks, Array, bool]:
     """Return the tracks with their findings, the axes to use, and whether states can be sought."""
-    thinning = thinning_for(tracks) if (pixel := pixel_of(tracks)) else 1
     codes = tracks.problems(0)
-    if findings := left_out(codes):
-        tracks = tracks.keep(codes == "")
-    if pixel:
-        findings.append(Finding("whole_pixels", {"size": pixel}))
-    if thinning and thinning > 1:
-        tracks = tracks.select(tracks.ages() % (tracks.stride() * thinning) == 0)
-        findings.append(Finding("thinned", {"count": thinning}))
-    if not (enough := bool(thinning) and np.sum(tracks.intervals > 0) >= 20):
+    tracks, _, rounding, enough = thinned_if_coarse(tracks.keep(codes == ""))
+    findings = left_out(codes) + rounding
+    if not (enough := enough and int(np.sum(tracks.intervals > 0)) >= 20):
         findings.append(Finding("too_few_steps"))
     if not (axes := _alike_axes(tracks)).all():
         used = " and ".join(np.array(tracks.axes[: len(axes)])[axes])
         findings.append(Finding("unlike_axes", {"used": used}))
-    return replace(tracks, findings=(*tracks.findings, *findings)), axes, bool(enough)
+    return replace(tracks, findings=(*tracks.findings, *findings)), axes, enough
 
 
 def _alike_axes(tracks: Tracks) -> Array:

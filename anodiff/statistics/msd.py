@@ -129,8 +129,6 @@ def _sums_over_time(tracks: Tracks, lags: Array) -> tuple[Array, Array]:
     clock = np.cumsum(ticks) - ticks
     axes = np.nan_to_num(np.ascontiguousarray(tracks.positions.T))
     has_gaps = (intervals > 1).any()
-    rows = np.flatnonzero(tracks.n_points)
-    starts = np.searchsorted(tracks.owner, rows)
     sums, counts = np.zeros((2, len(tracks), len(lags)))
     for column, lag in enumerate(lags):
         later = (
@@ -139,6 +137,6 @@ def _sums_over_time(tracks: Tracks, lags: Array) -> tuple[Array, Array]:
         paired = clock.take(later, mode="clip") == clock + lag
         moves = axes.take(later, axis=1, mode="clip") - axes
         moves *= paired
-        sums[rows, column] = np.add.reduceat(np.einsum("dn,dn->n", moves, moves), starts)
-        counts[rows, column] = np.add.reduceat(paired, starts)
+        sums[:, column] = tracks.by_track(np.add, np.einsum("dn,dn->n", moves, moves))
+        counts[:, column] = tracks.by_track(np.add, paired.astype(np.int32))
     return sums, counts

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator
 
-from anodiff.checks import Array, Seed, count
+from anodiff.checks import Array, Seed, as_generator, count
 from anodiff.parallel import run_jobs
 from anodiff.simulation.gaussian import fgn
 from anodiff.statistics.acvf import sample_acvf
@@ -83,7 +83,7 @@ def _blocks(n_tracks: int, lengths: Sequence[int], rng: Seed) -> list[tuple[int,
     for n_steps in lengths:
         block = max(1, _STEPS_PER_BLOCK // count("length", n_steps))
         sizes += [(min(block, n_tracks - start), n_steps) for start in range(0, n_tracks, block)]
-    streams = np.random.default_rng(rng).spawn(len(sizes))
+    streams = as_generator(rng).spawn(len(sizes))
     return [(*size, stream) for size, stream in zip(sizes, streams, strict=True)]
 
 

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from anodiff.checks import Array, Seed, count
+from anodiff.checks import Array, Seed, as_generator, count, one_of
 from anodiff.parallel import run_jobs
 from anodiff.simulation.benchmark import standardise
 from anodiff.simulation.models import simulate
@@ -50,10 +50,9 @@ def indicator_grid(
     >>> int((grid.model == "ctrw").sum())
     108
     """
-    if sigma_is not in ("noise", "scale"):
-        raise ValueError(f"sigma_is must be 'noise' or 'scale', got {sigma_is!r}")
+    one_of("sigma_is", sigma_is, ("noise", "scale"))
     cells = list(product(EXPONENTS, LENGTHS, SIGMAS))
-    streams = np.random.default_rng(rng).spawn(len(cells))
+    streams = as_generator(rng).spawn(len(cells))
     shared = indicators, count("n_draws", n_draws), sigma_is
     jobs = [(*shared, *cell, stream) for cell, stream in zip(cells, streams, strict=True)]
     return pd.concat(run_jobs(_evaluate, jobs, "Indicators"), ignore_index=True)

@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from anodiff.checks import Array, Seed, count
+from anodiff.checks import Array, Seed, as_generator, count
 from anodiff.parallel import run_jobs
 from anodiff.simulation.benchmark import benchmark_tracks
 
@@ -44,7 +43,7 @@ def score_classifier(
     True
     """
     starts = range(0, count("n_tracks", n_tracks), _TRACKS_PER_BLOCK)
-    streams = np.random.default_rng(rng).spawn(len(starts))
+    streams = as_generator(rng).spawn(len(starts))
     jobs = [
         (method, min(_TRACKS_PER_BLOCK, n_tracks - start), recipe, stream)
         for start, stream in zip(starts, streams, strict=True)

@@ -25,6 +25,11 @@ class Batch(NamedTuple):
     positions: Array  # (n_tracks, n_points, dim)
 
 
+def comparable(column: pd.Series) -> pd.Series:
+    """Lists and the like cannot be compared, so they count as their text."""
+    return column.astype(str) if column.dtype == object else column
+
+
 def in_jobs(batches: Iterable[Batch]) -> list[list[Batch]]:
     """Gather batches into jobs that are worth sending to a worker, and of bounded memory."""
     jobs: list[list[Batch]] = []
@@ -67,8 +72,23 @@ class Tracks:
 
     @cached_property
     def n_points(self) -> Array:
-        starts = self.owner.searchsorted(np.arange(len(self) + 1))
-        return starts[1:] - starts[:-1]
+        return np.diff(self.owner.searchsorted(np.arange(len(self) + 1)))
+
+    @property
+    def starts(self) -> Array:
+        """The index of each track's first point."""
+        return self.n_points.cumsum() - self.n_points
+
+    @property
+    def usual_length(self) -> int:
+        """The mean number of points in the track that a point belongs to."""
+        return int(np.average(self.n_points, weights=self.n_points))
+
+    @property
+    def n_telling_steps(self) -> int:
+        """The steps in stretches of two or more: a lone step says nothing about a motion's kind."""
+        sizes = self.pieces()[0].n_points
+        return int(np.sum(sizes[sizes > 2] - 1))
 
     def select(self, points: Array) -> "Tracks":
         """Keep some of the points, and every track's name."""
@@ -96,14 +116,11 @@ class Tracks:
         intervals = np.roll(self.intervals, 1).clip(0) * ~cuts
         intervals += cuts * gap * np.maximum(self.by_track(np.gcd, intervals), 1)[self.owner]
         frames, positions = intervals.cumsum(), self.positions.copy()
-        for start, stop in zip(np.flatnonzero(cuts), self._piece_ends(cuts), strict=True):
+        ends = np.flatnonzero(self.links < 0) + 1
+        for start, stop in zip(ends[:-1][cuts[ends[:-1]]], ends[1:][cuts[ends[:-1]]], strict=True):
             positions[start:stop] += positions[start - 1] - positions[start]
         frames += self.frames[first] - frames[first]
         return replace(self, frames=frames, positions=positions, cuts=None)
-
-    def _piece_ends(self, cuts: Array) -> Array:
-        starts = np.flatnonzero(cuts | (np.diff(self.owner, prepend=-1) != 0))
-        return np.r_[starts[1:], len(cuts)][cuts[starts]]
 
     def _taken(self, fields: tuple[str, ...], index: Array) -> dict[str, Any]:
         given = {name: v for name in fields if (v := getattr(self, name)) is not None}
@@ -119,10 +136,21 @@ class Tracks:
         """Keep the points of the tracks that are marked True."""
         return self if tracks.all() else self.select(tracks[self.owner])
 
+    def take(self, rows: Array) -> "Tracks":
+        """Return these tracks alone, in this order, and without the user's table."""
+        sizes = self.n_points[rows]
+        points = (self.starts[rows] + sizes - sizes.cumsum()).repeat(sizes) + np.arange(sizes.sum())
+        fields = self._taken(("frames", "positions", "errors", "cuts"), points)
+        fields |= self._taken(("names", "codes", "movies"), rows) | {"source": None, "rows": None}
+        return replace(self, owner=np.arange(len(rows)).repeat(sizes), **fields)
+
+    def every(self, n_frames: int) -> "Tracks":
+        """Keep one frame in so many, counted from each track's first."""
+        return self.select(self.ages() % n_frames == 0)
+
     def first_points(self) -> Array:
         """Return, for each point, the index of its track's first."""
-        sizes = self.n_points
-        return np.repeat(np.cumsum(sizes) - sizes, sizes)
+        return self.starts.repeat(self.n_points)
 
     def ages(self) -> Array:
         """Return the frames since the first point of each point's track."""
@@ -136,11 +164,17 @@ class Tracks:
         intervals[(self.n_points.cumsum() - 1)[self.n_points > 0]] = -1
         return intervals
 
+    @property
+    def links(self) -> Array:
+        """The `intervals`, with -1 also where a track is cut."""
+        if self.cuts is None:
+            return self.intervals
+        return np.where(np.roll(self.cuts, -1), -1, self.intervals)
+
     def by_track(self, combine: np.ufunc, values: Array) -> Array:
         """Reduce the values of each track's points. A track with no points gets 0."""
-        sizes = self.n_points
-        result = np.zeros((len(self), *values.shape[1:]), values.dtype)
-        result[sizes > 0] = combine.reduceat(values, (sizes.cumsum() - sizes)[sizes > 0])
+        result, seen = np.zeros((len(self), *values.shape[1:]), values.dtype), self.n_points > 0
+        result[seen] = combine.reduceat(values, self.starts[seen])
         return result
 
     @cached_property
@@ -180,9 +214,7 @@ class Tracks:
         rows = np.flatnonzero(chosen & (self.n_points > 0))
         if not len(rows):
             return
-        sizes = self.n_points[rows]
-        starts = np.searchsorted(self.owner, rows)
-        intervals = self.intervals
+        sizes, starts, intervals = self.n_points[rows], self.starts[rows], self.intervals
         spacing = intervals[starts]
         changes = (intervals[1:] != intervals[:-1]) & (intervals[1:] >= 0) & (intervals[:-1] >= 0)
         uneven = self.by_track(np.logical_or, np.append(False, changes))[rows]
@@ -234,9 +266,7 @@ class Tracks:
         others = self.source.drop(columns=[label, "frame", *AXES, *ERRORS], errors="ignore")
         columns = {}
         for name, column in others.iloc[self.rows].items():
-            # Lists and the like cannot be compared, so they count as their text.
-            comparable = column.astype(str) if column.dtype == object else column
-            constant = comparable.groupby(self.owner).nunique() <= 1
+            constant = comparable(column).groupby(self.owner).nunique() <= 1
             value = column.groupby(self.owner).first()
             if pd.api.types.is_numeric_dtype(column) and not constant.all():
                 value = column.astype(float).groupby(self.owner).mean()

@@ -10,7 +10,7 @@ import pandas as pd
 
 from anodiff.checks import Array
 from anodiff.findings import Finding
-from anodiff.tracks.form import AXES, ERRORS, Tracks
+from anodiff.tracks.form import AXES, ERRORS, Tracks, comparable
 
 # Headings that name a recording, and those that name something which no track can leave.
 _MOVIES = "movie|film|video|file|fov|series|scene|table"
@@ -85,9 +85,8 @@ def parting_columns(
 
 
 def _codes(column: pd.Series) -> Array:
-    """Number a column's values in order of appearance. Lists and the like count as their text."""
-    comparable = column.astype(str) if column.dtype == object else column
-    return pd.factorize(comparable, use_na_sentinel=False)[0]
+    """Number a column's values in order of appearance."""
+    return pd.factorize(comparable(column), use_na_sentinel=False)[0]
 
 
 def _repeats_and_links(owner: Array, moment: Array) -> tuple[int, int]:

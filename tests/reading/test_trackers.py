@@ -129,7 +129,7 @@ def test_spots_that_were_never_linked_are_refused(opened, label):
         ("<TrackMate><Model/></TrackMate>", "holds no tracks"),
         ("MTrackJ 1.5.1 Data File\nEnd of MTrackJ Data File", "holds no tracks"),
         (FILES["MTrackJ"][0][:-30], "cut off"),
-        (gzip.compress(b"frame,x\n0,1\n")[:-9], "cut off"),
+        (gzip.compress(b"frame,x\n0,1\n", mtime=0)[:-9], "cut off"),
         (b"PAR1\0\0\0", "Parquet file is cut off"),
         (b"MATLAB 5.0 MAT-file", "MATLAB file is cut off"),
     ],
