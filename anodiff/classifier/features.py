@@ -49,7 +49,7 @@ def interpolate_gaps(positions: Array) -> tuple[Array, Array]:
     """Return the steps (dim, n) of one track with NaN rows bridged, and which steps those are."""
     seen = ~np.isnan(positions[:, 0])
     if seen.all():
-        return np.diff(positions, axis=0).T, ~seen[1:]
+        return (positions[1:] - positions[:-1]).T, ~seen[1:]
     frames = np.arange(len(positions))
     bridged = [np.interp(frames, frames[seen], axis[seen]) for axis in positions.T]
     return np.diff(bridged), ~(seen[1:] & seen[:-1])

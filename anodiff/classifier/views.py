@@ -11,6 +11,7 @@ FEWEST_POINTS = 10
 # Gaps are bridged up to about the length, and the share of frames, that the training tracks had.
 LONGEST_INTERVAL = 4
 _MOST_MISSING = 0.3
+_FEWEST_FOR_A_SLANT = 45  # points; fewer cannot pass its test, even if all their turns agree
 _FEWEST_STEPS_TO_JOIN = 4  # each join makes one false pair of neighbours
 
 
@@ -78,6 +79,8 @@ def _without_long_gaps(frames: Array, positions: Array) -> tuple[Array, Array, i
 def _natural_axes(positions: Array) -> Array:
     """Turn a slanted track to its own axes, and drop any axis along which it does not move."""
     if positions.shape[1] == 1:
+        return positions
+    if len(positions) < _FEWEST_FOR_A_SLANT and (positions[0] != positions[1]).all():
         return positions
     steps = (positions[1:] - positions[:-1]).T.copy()
     turns = steps[:, 1:] - steps[:, :-1]

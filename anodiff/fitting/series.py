@@ -15,7 +15,7 @@ from anodiff.likelihood.pieces import CutTracks, cut_tracks, cut_uneven
 from anodiff.tracks import Tracks
 
 FEWEST_POINTS = 3
-_VALUES_IN_CACHE = 2**12  # points in a batch; each has a value for every hypothesis
+_IN_CACHE = 2**14, 64  # points and tracks in a batch; each track has a value for every hypothesis
 
 
 class Likelihoods(NamedTuple):
@@ -51,7 +51,7 @@ class Series:
         starts, errors = pieces.starts, tracks.errors
         n_tracks, n_patterns, used = len(self.rows), 0, []
         self.n_data = np.zeros((self.dim, n_tracks))
-        for rows, frames, positions in pieces.batches(pieces.n_points > 1, _VALUES_IN_CACHE):
+        for rows, frames, positions in pieces.batches(pieces.n_points > 1, *_IN_CACHE):
             axes = np.flatnonzero(~np.isnan(pieces.positions[starts[rows[0]]]))
             series = (axes[:, None] * n_tracks + self.rows.searchsorted(parent[rows])).ravel()
             values = positions.transpose(2, 0, 1).reshape(len(series), -1, 1) / self.unit

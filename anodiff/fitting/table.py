@@ -82,12 +82,13 @@ def tabulate(
     white = np.tile(np.expm1(levels), (len(whites[0]) * len(exposures), 1))
     squares, log_dets = series.likelihoods(msd, white)
     squares = squares if by_axis else squares.sum(axis=0, keepdims=True)
+    np.log(np.maximum(squares, 1e-20, out=squares), out=squares)
     log_white, tables, start = np.log(whites[0][:, 0]), [], 0
     sharpening = np.log(white_at(0)[:, 0]) - log_white
     for request in requests:
         rows = slice(start, start := start + int(np.prod([len(n) for n in request.nodes])))
         columns = slice(*(end * len(exposures) * n_levels for end in (rows.start, rows.stop)))
-        logs = np.log(squares[..., columns] + 1e-20), log_dets[:, columns].copy()
+        logs = np.ascontiguousarray(squares[..., columns]), log_dets[:, columns].copy()
         tables.append(
             Table(series, *request, exposures, spline, *logs, log_white[rows], sharpening[rows])
         )

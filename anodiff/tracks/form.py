@@ -209,7 +209,9 @@ class Tracks:
         changed &= np.diff(self.owner) == 0
         return self.by_track(np.logical_or, np.append(changed, False))
 
-    def batches(self, chosen: Array, most_points: int = _POINTS_PER_JOB) -> Iterator[Batch]:
+    def batches(
+        self, chosen: Array, most_points: int = _POINTS_PER_JOB, most_tracks: int = _TRACKS_PER_JOB
+    ) -> Iterator[Batch]:
         """Group the chosen tracks: those with the same axes and the same gaps go together."""
         rows = np.flatnonzero(chosen & (self.n_points > 0))
         if not len(rows):
@@ -228,7 +230,7 @@ class Tracks:
             first = members[0]
             size = sizes[first]
             frames = self.frames[starts[first] : starts[first] + size]
-            block = min(max(1, most_points // size), _TRACKS_PER_JOB)
+            block = min(max(1, most_points // size), most_tracks)
             for start in range(0, len(members), block):
                 part = members[start : start + block]
                 positions = self.positions.take(starts[part, None] + np.arange(size), axis=0)
