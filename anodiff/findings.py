@@ -12,6 +12,7 @@ from anodiff.checks import Array
 WORDS = {
     "drift": "a drift common to the tracks was removed ({speed:.2g} {unit})",
     "absent": "{count:,} points at {position} stand for an absent spot, and were dropped",
+    "filled": "{count:,} points were {how} by the tracker to fill gaps, and were dropped",
     "jumps": "tracks were cut at jumps that their motion cannot explain (jumps: {count:,}, "
     "tracks: {n_tracks:,})",
     "leaps": "single points that leap away and back were dropped ({count:,})",
@@ -36,6 +37,8 @@ WORDS = {
     "and the diffusivity is their mean",
     "slow_state": "taken together the steps are Brownian, but one state may not be: see the states",
     "may_age": "the steps change with time, and these tracks cannot settle whether that is ageing",
+    "settling": "the steps change along the tracks because the states' shares do, as when "
+    "molecules come into focus free and then bind; that is not ageing",
     "spread_only": "the tracks differ in their diffusivity, but none is seen to change",
     "rate_bound": "the tracks are too short to show the rate from state {start} to {end}: "
     "only a bound is given",
@@ -59,6 +62,7 @@ WORDS = {
     # About one track:
     "drift_removed": "a drift common to the tracks was removed",
     "absent_dropped": "points that stand for an absent spot were dropped",
+    "filled_dropped": "points that only fill a gap were dropped",
     "unwrapped": "it was unwrapped at the walls of a periodic box",
     "leap_dropped": "a point that leaps away and back was dropped",
     "cut": "it was cut at a jump that its motion cannot explain (a mislinked spot?)",

@@ -10,6 +10,7 @@ import anodiff
 SUBSTEPS = 8
 ORDINARY = ("immobile", "brownian", "spread", "bound", "switching", "well", "corral", "directed")
 ORDINARY += ("persistent", "persistent, diffusing", "swimming", "tumbling")
+SETTLING = ("binding", "binding, spread", "three states", "release")
 ANOMALOUS = ("fbm", "attm", "ctrw", "lw", "sbm")
 MOTION = {"spread": "brownian", "bound": "states", "switching": "states", "well": "confined"}
 MOTION |= {"corral": "confined", "persistent, diffusing": "persistent"}
@@ -72,6 +73,21 @@ def paths(kind: str, n_tracks: int, n_frames: int, dim: int, rng: Any) -> tuple[
     return fine / np.diff(fine[:, ::SUBSTEPS], axis=1).std(), {"alpha": alpha}
 
 
+def settling(kind: str, long: bool, rng: Any, dim: int = 2) -> Any:
+    """Film Brownian states whose tracks all begin in one of them, as if they came into focus."""
+    n_tracks, n_frames = (150, 100) if long else (2000, 40)
+    sizes = [1, *[rng.uniform(0.25, 0.5)] * (kind == "three states"), rng.uniform(0, 0.2)]
+    n = len(sizes)
+    flow = np.exp(rng.uniform(np.log(0.01), np.log(0.3), (n, n))) / (n - 1) * (1 - np.eye(n))
+    change = (flow / SUBSTEPS + np.diag(1 - flow.sum(axis=1) / SUBSTEPS)).cumsum(axis=1)[:, :-1]
+    state = np.full((n_tracks, n_frames * SUBSTEPS + 1), n - 1 if kind == "release" else 0)
+    for t in range(n_frames * SUBSTEPS):
+        state[:, t + 1] = (rng.random((n_tracks, 1)) > change[state[:, t]]).sum(axis=1)
+    own = rng.lognormal(0, 0.25 * (kind == "binding, spread"), (n_tracks, 1))
+    kicks = rng.normal(size=(*state.shape, dim)) * (own * np.take(sizes, state))[..., None]
+    return _filmed(kicks.cumsum(axis=1) / SUBSTEPS**0.5, long, 0.2, 1, rng)
+
+
 def film(
     kind: str,
     long: bool,
@@ -84,9 +100,14 @@ def film(
     """Film 150 tracks of 100 points, or 2,000 of 4 to 40 with a mean of 9."""
     n_tracks, n_frames = (int(150 * share), 100) if long else (int(2000 * share), 40)
     fine, truth = paths(kind, n_tracks, n_frames, dim, rng)
+    return _filmed(fine, long, noise, exposure, rng), truth | {"noise": np.mean(noise)}
+
+
+def _filmed(fine: Any, long: bool, noise: Any, exposure: float, rng: Any) -> Any:
+    n_tracks, n_frames, dim = len(fine), fine.shape[1] // SUBSTEPS, fine.shape[2]
     seen = anodiff.observe(fine, exposure=exposure, substeps=SUBSTEPS)
     seen += noise * rng.standard_normal(seen.shape)
     seen = seen[:, :n_frames]
     if not long:
         seen[np.arange(n_frames) >= 3 + rng.geometric(1 / 6, (n_tracks, 1))] = np.nan
-    return seen + rng.uniform(100, 900, (n_tracks, 1, dim)), truth | {"noise": np.mean(noise)}
+    return seen + rng.uniform(100, 900, (n_tracks, 1, dim))

@@ -1,6 +1,7 @@
 """How often `identify` is right: ``python -m benchmarks.identify [N_FILMS [SEED [PART ...]]]``.
 
-The parts are the dimensions 1, 2 and 3, and ``cameras``. N_FILMS is for each kind and size of film.
+The parts are the dimensions 1, 2 and 3, ``cameras`` and ``settling``. N_FILMS is for each kind and
+size of film.
 """
 
 import sys
@@ -12,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 import anodiff
-from benchmarks.films import ANOMALOUS, MOTION, ORDINARY, SUBSTEPS, film, paths
+from benchmarks.films import ANOMALOUS, MOTION, ORDINARY, SETTLING, SUBSTEPS, film, paths, settling
 
 FAULTS = ("thin focus", "wrong links", "neighbours", "pixels", "coarse pixels", "by axis")
 FAULTS += ("by point", "by point, stated", "lag", "bleaching", "gaps")
@@ -85,7 +86,12 @@ def tally(answers: pd.Series) -> str:
 if __name__ == "__main__":
     n_films, seed = (int(word) for word in [*sys.argv[1:3], *("10", "2027")[len(sys.argv) - 1 :]])
     rng = np.random.default_rng(seed)
-    for part in sys.argv[3:] or ["2", "1", "3", "cameras"]:
+    for part in sys.argv[3:] or ["2", "1", "3", "cameras", "settling"]:
+        if part == "settling":
+            for kind, long in product(SETTLING, (True, False)):
+                films = (anodiff.identify(settling(kind, long, rng)) for _ in range(n_films))
+                print(kind, long, tally(pd.Series(f"{f.motion} {f.anomalous}" for f in films)))
+            continue
         if part == "cameras":
             groups = cameras(n_films, rng).groupby(["fault", "long"], sort=False)
             print(

@@ -1,1 +1,1 @@
-"""What is taken out of tracks before any fit: stand-in positions, drift and wrong links."""
+"""What is taken out of tracks before any fit: stand-ins, filled gaps, drift and wrong links."""

@@ -10,6 +10,7 @@ import pandas as pd
 from anodiff.cleaning.absent import without_stand_ins
 from anodiff.cleaning.box import unwrapped
 from anodiff.cleaning.drift import without_drift
+from anodiff.cleaning.filled import without_filled_gaps
 from anodiff.cleaning.jumps import cut_at_jumps, find_jumps
 from anodiff.findings import Finding
 from anodiff.tracks import TrackInput, Tracks, as_table, as_tracks
@@ -29,7 +30,7 @@ def prepare(tracks: TrackInput, dt: float | None = None, clean: Cleaning = True)
         return found
     # Stand-ins would pass for jumps, and either would pass for a drift.
     if "absent" in steps:
-        found = without_stand_ins(found)
+        found = without_filled_gaps(without_stand_ins(found))
     if "jumps" in steps:
         found = cut_at_jumps(unwrapped(found))
     if "drift" in steps:

@@ -50,6 +50,15 @@ def ageing(tracks: Tracks) -> Ageing:
     return Ageing(alpha, error, factors.mean(), np.hypot(spread, error * logs.mean()))
 
 
+def gain_from_age(tracks: Tracks) -> float:
+    """Return the log-likelihood gained if each track's steps follow one power of their age."""
+    tick, owner, starts, energy = _energies(tracks)
+    logs = np.log(tracks.ages()[starts] / tick + 0.5)
+    logs -= _track_means(owner, logs)
+    slope = np.sum(logs * energy / (_track_means(owner, energy) + 1e-300))
+    return tracks.positions.shape[1] * slope**2 / (4 * logs @ logs)
+
+
 def arrow_of_time(tracks: Tracks, block: int | None = None) -> float:
     """Return by how many standard errors steps grow with age; it is negative if they shrink.
 
@@ -57,15 +66,11 @@ def arrow_of_time(tracks: Tracks, block: int | None = None) -> float:
     for the one as for the other. With `block`, so many steps have a vote, which a few tracks need;
     but any slow change in a track's steps then shows an arrow.
     """
-    tick, ages = tracks.stride(), tracks.ages()
-    starts = np.flatnonzero(tracks.links == tick)
-    owner = tracks.owner[starts]
-    energy = np.nansum((tracks.positions[starts + 1] - tracks.positions[starts]) ** 2, axis=1)
-    n_steps = np.bincount(owner).clip(1)
-    usual = (np.bincount(owner, energy) / n_steps)[owner]
+    (tick, owner, starts, energy), ages = _energies(tracks), tracks.ages()
+    usual = _track_means(owner, energy)
     # Bounded sizes, on a scale between the track's own and the film's, let no few steps decide.
     sizes = energy / (energy + usual + 2 * energy.sum() / max(len(energy), 1) + 1e-300)
-    sizes -= (np.bincount(owner, sizes) / n_steps)[owner]
+    sizes -= _track_means(owner, sizes)
     to_go = tracks.by_track(np.maximum, ages)[owner] - ages[starts]
     terms = sizes * np.log((ages[starts] + tick) / to_go)
     votes = np.bincount(owner if block is None else np.arange(len(terms)) // block, terms)
@@ -81,6 +86,17 @@ def unevenness(tracks: Tracks) -> float:
     within = np.flatnonzero(tracks.owner[2:] == tracks.owner[:-2])
     energy = np.nansum(np.diff(tracks.positions, 2, axis=0)[within] ** 2, axis=1)
     owner = tracks.owner[within]
-    energy /= (np.bincount(owner, energy) / np.bincount(owner).clip(1))[owner] + 1e-300
+    energy /= _track_means(owner, energy) + 1e-300
     products = (energy[3:] * energy[:-3])[owner[3:] == owner[:-3]]
     return float(max(products.mean(), 1)) if len(products) else 1.0
+
+
+def _energies(tracks: Tracks) -> tuple[int, Array, Array, Array]:
+    """Return the usual frames in a step; and each such step's track, first point and square."""
+    starts = np.flatnonzero(tracks.links == (tick := tracks.stride()))
+    energy = np.nansum((tracks.positions[starts + 1] - tracks.positions[starts]) ** 2, axis=1)
+    return tick, tracks.owner[starts], starts, energy
+
+
+def _track_means(owner: Array, values: Array) -> Array:
+    return (np.bincount(owner, values) / np.bincount(owner).clip(1))[owner]

@@ -8,12 +8,12 @@ import pandas as pd
 from anodiff.classifier.classify import film_likelihood
 from anodiff.findings import Finding
 from anodiff.fitting import habits
-from anodiff.fitting.ageing import ageing, arrow_of_time
+from anodiff.fitting.ageing import ageing, arrow_of_time, gain_from_age
 from anodiff.fitting.contest import FEW_TRACKS, Contest
 from anodiff.fitting.kinds import Kinds
 from anodiff.fitting.mixture import Camera
 from anodiff.motions import MOTIONS
-from anodiff.states.find import several_states, switching_gain
+from anodiff.states.quick import several_states, spells, switching_gain
 from anodiff.theory import MODELS
 
 UNDECIDED, NONE = "undecided", "none of these"
@@ -22,6 +22,7 @@ _SURE, _SUSPECT = 3.3, 2.3  # standard errors; chance gives them in one film of 
 _LEAST_AGEING = 0.1  # in the exponent; a focus that loses fast molecules can mimic less
 _STRONG_BURSTS = 0.1  # ageing alone and Lévy walks give up to 0.09, and switching about 0.2
 _GAIN_FOR_SWITCHING = 10
+_SMOOTH = 2.5  # times what age alone gains; the steps of SBM give two states no more than that
 _LEAST_SPREAD = 0.3  # of the tracks' diffusivities, over their mean, to look for states in
 _MAIN_SHARE = 0.8  # of the tracks that move, for a kind to name the film
 _LAG_OF_A_CAMERA = 2  # frames
@@ -41,8 +42,9 @@ def decide(contest: Contest, kinds: Kinds, misfits: pd.Series, camera: Camera) -
     """Ask first about what the Gaussian contest cannot see, since that would mislead it."""
     tracks, winner = contest.series.tracks, contest.winner.motion.name
     bursts, arrow = misfits.get("bursts", 0), arrow_of_time(tracks)
-    found = _ageing(contest, arrow, bursts) or _levy_walk(contest)
-    found = found or _several_kinds(kinds, winner, bursts) or _states(contest, bursts, camera)
+    if found := _ageing(contest, arrow, camera) or _levy_walk(contest):
+        return found
+    found = _several_kinds(kinds, winner, bursts) or _states(contest, bursts, camera)
     found = found or _gaussian(contest, misfits)
     if found.motion in ("brownian", "states") and _may_age(contest, arrow):
         motion = "states" if found.motion == "states" and contest.unevenness > 1 else UNDECIDED
@@ -65,7 +67,10 @@ def _may_age(contest: Contest, arrow: float) -> bool:
 
 def _uncorrelated(contest: Contest) -> bool:
     """Tell whether the steps are nearly so, or would be but for the camera."""
-    return abs(contest.alpha() - 1) < 0.15 or _persistence(contest) < 1
+    if abs(contest.alpha() - 1) < 0.15 or _persistence(contest) < 1:
+        return True
+    # Rare jumps, most of them early, can mislead a Gaussian fit, but not a plain correlation.
+    return habits.habits(contest.series.tracks)["memory"].mean().iloc[:3].abs().max() < 0.05
 
 
 def _persistence(contest: Contest) -> float:
@@ -85,17 +90,17 @@ def _classified(contest: Contest) -> tuple[pd.Series, int]:
     return pd.Series(logs.max(axis=1), MODELS), n_tracks
 
 
-def _ageing(contest: Contest, arrow: float, bursts: float) -> Decision | None:
+def _ageing(contest: Contest, arrow: float, camera: Camera) -> Decision | None:
     if abs(arrow) < _SURE or not _uncorrelated(contest):
         return None
     found = ageing(contest.series.tracks)
     # Noise that grows as a dye bleaches moves the arrow, but not this exponent.
     if np.sign(arrow) * (found.alpha - 1) < max(_LEAST_AGEING, (1 + 2 * (arrow > 0)) * found.error):
         return None
-    if arrow > 0 and bursts > _STRONG_BURSTS * max(1, 4 * (found.alpha - 1)):
-        return None
     logs, n_tracks = _classified(contest)
     model = "sbm" if arrow > 0 else logs[["attm", "ctrw", "sbm"]].idxmax()
+    if settling := _settling(contest, model if n_tracks or arrow > 0 else None, camera):
+        return settling
     if arrow < 0 and not n_tracks:
         return Decision(
             UNDECIDED, True, (Finding("close_rivals", {"motions": "ATTM, CTRW and SBM"}),)
@@ -103,6 +108,19 @@ def _ageing(contest: Contest, arrow: float, bursts: float) -> Decision | None:
     # Trapping reaches its power law slowly: over some tens of steps, the slope is off by this much.
     margin = np.hypot(2 * found.error, 0.06 if model == "sbm" else 0.12)
     return Decision(model, True, alpha=(float(np.clip(found.alpha, 0.02, 2)), margin))
+
+
+def _settling(contest: Contest, model: str | None, camera: Camera) -> Decision | None:
+    """States show an arrow too, if molecules come into focus free and then bind."""
+    known = contest.series.tracks, camera.noise, camera.exposure
+    if model in ("sbm", None) and switching_gain(*known) < _SMOOTH * gain_from_age(known[0]):
+        return None
+    if (kind := spells(*known)) == "every scale" and model != "sbm":
+        return None
+    found = _states(contest, np.inf, camera) or Decision(UNDECIDED, None)
+    if kind == "two states" and found.motion == "states":
+        return found._replace(findings=(*found.findings, Finding("settling")))
+    return Decision(found.motion, None, (Finding("may_age"),))
 
 
 def _levy_walk(contest: Contest) -> Decision | None:
@@ -121,7 +139,8 @@ def _levy_walk(contest: Contest) -> Decision | None:
     if not n_tracks or logs["lw"] - logs["fbm"] < -0.15 * n_tracks + 4:
         return None
     # Its memory has the power law of FBM, which brief flights and ageing bend by this margin.
-    return Decision("lw", True, alpha=(contest.alpha(), 0.18 + 0.3 / n_tracks**0.5))
+    margin = 0.18 + 0.3 / n_tracks**0.5 + 1.5 / contest.series.tracks.usual_length
+    return Decision("lw", True, alpha=(contest.alpha(), margin))
 
 
 def _several_kinds(kinds: Kinds, winner: str, bursts: float) -> Decision | None:

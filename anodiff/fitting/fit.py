@@ -58,9 +58,10 @@ def fit_fbm(
     drift : bool
         Whether each track may have a constant velocity of its own.
     clean : bool or list of {"absent", "drift", "jumps"}
-        What is done first: dropping stand-ins such as (0, 0) for an absent spot, removing the
-        drift that the tracks share, and cutting at jumps that the motion cannot explain. A track
-        that is cut keeps one row, which is fitted from all its pieces.
+        What is done first: dropping what a tracker wrote for an absent spot, such as (0, 0) or
+        an interpolated or held position; removing the drift that the tracks share; and cutting at
+        jumps that the motion cannot explain. A track that is cut keeps one row, which is fitted
+        from all its pieces.
 
     Returns
     -------

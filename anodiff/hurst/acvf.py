@@ -22,7 +22,8 @@ def hurst_naive(steps: ArrayLike, *, variance: float | None = None) -> Array:
     ----------
     steps : array, shape (..., n_steps)
         At least 2 steps, with time on the last axis. Their mean is taken to be zero, as in the
-        paper, unless it is too large for any H. A clear cycle, such as the seasons, is taken out.
+        paper, unless it is too large for any H. A clear cycle, such as the seasons, is taken out,
+        and so is a straight trend that no H explains.
     variance : float, optional
         The variance of one step, which the paper takes as known. By default it is measured, and
         the estimate does not depend on the unit.

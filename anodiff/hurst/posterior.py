@@ -29,7 +29,7 @@ def hurst_posterior(
     ----------
     steps : array, shape (..., n_steps)
         At least 4 steps, free of noise and blur. For measured tracks use `fit_fbm`. A clear
-        cycle, such as the seasons, is taken out.
+        cycle, such as the seasons, is taken out. So is a clear trend, unless `drift` is False.
     variance : float, optional
         The variance of one step. By default it is integrated out, and the unit does not matter.
     drift : bool, optional

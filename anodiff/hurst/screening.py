@@ -1,4 +1,4 @@
-"""What every estimator of H does first: screen its rows for a mean, a cycle, or positions."""
+"""What estimators of H do first: screen their rows for a mean, cycle or trend, or positions."""
 
 import warnings
 from collections.abc import Callable
@@ -15,6 +15,8 @@ Mean = Literal["zero", "removed if plain", "possible", "unknown"]
 _VALUES_IN_CACHE = 2**17
 _ADVICE = "Pass the steps, np.diff(positions), with time on the last axis."
 _PLAIN_MEAN = 20  # a chi-square of two terms; steps of mean zero reach it about once in 100,000
+_PLAIN_TREND = 26  # the same, for about once in a million
+_SHORTEST_FOR_A_TREND = 16
 # Positions correlate by more than this at lag 1, and so do steps only if H is over 0.79.
 _SUSPECT = 0.5
 _NEARLY_ONE = 0.92  # the correlation at H = 0.97
@@ -43,14 +45,15 @@ def estimate_rows(
         part = rows[start : start + block]
         good = usable[start : start + block] = _varies(part)
         part = part if good.all() else part[good]
-        if (plain := without_cycles(part)) is not part:
+        plain = without_cycles(part)
+        if (plain := plain if mean == "zero" else _without_trend(plain)) is not part:
             usable[start + np.flatnonzero(good)] = good = _varies(plain)
             part = plain[good]
         level = part.mean(axis=1, keepdims=True)
         centred = part - level
         has_mean = np.full(len(part), mean == "unknown")
         if mean in ("removed if plain", "possible"):
-            has_mean = _has_mean(centred, level[:, 0])
+            has_mean = _excess(centred, level[:, 0], of_line=False) > _PLAIN_MEAN
         if mean == "possible":
             has_mean |= _correlation(centred) < _SUSPECT
         judged = np.where(has_mean[:, None], centred, part) if has_mean.any() else part
@@ -73,27 +76,50 @@ def _correlation(rows: Array) -> Array:
     return np.vecdot(rows[:, 1:], rows[:, :-1]) / np.vecdot(rows, rows)
 
 
-def _has_mean(centred: Array, level: Array) -> Array:
-    """Tell which rows have a mean that no H explains together with their correlation at lag 1.
+def _without_trend(rows: Array) -> Array:
+    """Take a straight line out of each row whose slope no H explains."""
+    if (n := rows.shape[1]) < _SHORTEST_FOR_A_TREND:
+        return rows
+    line = (np.arange(n) - (n - 1) / 2) * np.sqrt(12 / (n**2 - 1))  # its mean square is 1
+    slopes = rows @ line / n
+    # A slope that is small even for independent steps changes little, and is left.
+    if not len(steep := np.flatnonzero(n * slopes**2 > 3 * rows.var(axis=1))):
+        return rows
+    level = rows[steep] - np.outer(slopes[steep], line)
+    rest = level - level.mean(axis=1, keepdims=True)
+    with np.errstate(invalid="ignore", divide="ignore"):  # a ruled line has no rest
+        plain = (_excess(rest, slopes[steep], True) > _PLAIN_TREND) & (
+            _correlation(rest) < _SUSPECT
+        )
+    if not plain.any():
+        return rows
+    rows = rows.copy()
+    rows[steep[plain]] = level[plain]
+    return rows
+
+
+def _excess(centred: Array, size: Array, of_line: bool) -> Array:
+    """Return how ill any H explains each row's mean, or slope, and its correlation at lag 1.
 
     A long memory gives a large sample mean too, but then the rest of the row shows that memory.
     """
     n = centred.shape[1]
-    expected, precision, mean_precision = _without_mean(n)
+    expected, precision, *of_size = _without_mean(n)
     misfit = precision * (np.arctanh(_correlation(centred))[:, None] - expected).clip(max=0) ** 2
-    misfit += np.outer(n * level**2 / np.vecdot(centred, centred), mean_precision)
-    return misfit.min(axis=1) > _PLAIN_MEAN * (1 + 16 / n)  # a short row has heavier tails
+    misfit += np.outer(n * size**2 / np.vecdot(centred, centred), of_size[of_line])
+    return misfit.min(axis=1) / (1 + 16 / n)  # a short row has heavier tails
 
 
 @lru_cache(maxsize=16)
-def _without_mean(n: int) -> tuple[Array, Array, Array]:
-    """For each H: Fisher's z of a centred row, its precision, and that of the sample mean."""
+def _without_mean(n: int) -> tuple[Array, ...]:
+    """For each H: Fisher's z of a centred row; its precision; and those of its mean and slope."""
     hurst = 1 - np.r_[np.linspace(0.98, 0.02, 33), np.geomspace(5e-3, 1e-7, 7)]
     of_mean = float(n) ** (2 * hurst - 2)
     correlation = (2 ** (2 * hurst - 1) - 1 - of_mean) / (1 - of_mean)
     # With a long memory, much of the variance lies in the slowest wave, which is left to chance.
     slowest = (1 - hurst) * of_mean / (1 - of_mean)
-    return np.arctanh(correlation.clip(-0.999)), 1 / (1 / n + slowest**2), 1 / of_mean - 1
+    precisions = 1 / (1 / n + slowest**2), 1 / of_mean - 1, (1 + hurst) / (3 * slowest)
+    return np.arctanh(correlation.clip(-0.999)), *precisions
 
 
 def _signs_of_positions(rows: Array, as_given: Array) -> Array:

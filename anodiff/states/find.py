@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from anodiff.checks import count, exposure_share, positive
+from anodiff.checks import count, positive
 from anodiff.cleaning.clean import Cleaning, prepare
 from anodiff.findings import Finding
 from anodiff.states.read import read
 from anodiff.states.result import States
-from anodiff.states.search import guess, optimise, search
-from anodiff.states.steps import Steps, steps_of
-from anodiff.states.summary import flat, summarise
+from anodiff.states.search import search
+from anodiff.states.steps import known_camera, some_steps, steps_of
+from anodiff.states.summary import summarise
 from anodiff.states.usable import usable
 from anodiff.tracks import TrackInput, Tracks
 
@@ -80,8 +80,10 @@ def states_of(
     longest = int(np.clip(2e5 / max(len(tracks.owner), 1), 64, 1000))
     steps = sample = steps_of(tracks, longest, _MEMORY, focal_depth)
     if len(steps) > _ENOUGH:
-        sample = steps_of(_some(tracks, _ENOUGH), longest, _MEMORY, focal_depth, steps.unit)
-    loose, fit = search(counts[0], counts[1], sample, steps, _known(tracks, steps, noise, exposure))
+        sample = steps_of(some_steps(tracks, _ENOUGH), longest, _MEMORY, focal_depth, steps.unit)
+    loose, fit = search(
+        counts[0], counts[1], sample, steps, known_camera(tracks, steps, noise, exposure)
+    )
     film = summarise(fit.model, loose.model, steps, sample, tracks)
     whole = steps_of(tracks, 2000, _MEMORY, focal_depth, steps.unit)
     points, segments = read(fit.model, whole, tracks, film.states)
@@ -97,42 +99,3 @@ def states_of(
     anomalous = bool(((moving.alpha_low > 1) | (moving.alpha_high < 1)).any())
     notes = (*tracks.findings, *findings)
     return States(*film, points, segments, anomalous, switches, tracks.calibration, notes)
-
-
-def switching_gain(
-    tracks: Tracks, noise: float | None = None, exposure: float | None = None
-) -> float:
-    """Return how much log-likelihood two Brownian states gain by being allowed to switch."""
-    steps = steps_of(tracks, 200, memory=2)
-    known = _known(tracks, steps, noise, exposure) | {"alpha": 0, "midway": 0.7}
-    switching = optimise(guess(2, steps, known), steps, tolerance=0.2)
-    fixed = optimise(switching.model.put("root_rate", 0, free=False), steps, tolerance=0.2)
-    return max(switching.score - fixed.score, 0.0)
-
-
-def several_states(
-    tracks: Tracks, noise: float | None = None, exposure: float | None = None
-) -> tuple[bool, bool]:
-    """Tell quickly if there are two states or more, and if one of two is clearly anomalous."""
-    tracks, axes, enough = usable(_some(tracks, 8000))
-    if not enough:
-        return False, False
-    steps = steps_of(replace(tracks, positions=tracks.positions[:, axes]), 24, memory=3)
-    model = search(1, 2, steps, steps, _known(tracks, steps, noise, exposure))[1].model
-    anomalous = model.get("alpha", model.free) & ~flat(model, model.values[None])
-    return model.n_states > 1, bool(model.n_states > 1 and anomalous.any())
-
-
-def _some(tracks: Tracks, n_steps: int) -> Tracks:
-    """Keep evenly spaced blocks of tracks, or of long tracks' points, with about so many steps."""
-    block = np.maximum(tracks.first_points(), np.arange(len(tracks.owner)) - 1000) // 500
-    return tracks.select(block % max(np.sum(tracks.intervals > 0) / n_steps, 1) < 1)
-
-
-def _known(
-    tracks: Tracks, steps: Steps, noise: float | None, exposure: float | None
-) -> dict[str, float]:
-    positive("noise", noise, or_zero=True)
-    exposure_share(exposure)
-    known = {} if noise is None else {"noise": (noise / steps.unit) ** 2 + steps.pixel**2 / 6}
-    return known | ({} if exposure is None else {"exposure": exposure / tracks.stride()})

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from anodiff.checks import Array
+from anodiff.checks import Array, exposure_share, positive
 from anodiff.cleaning.rounding import pixel_of
 from anodiff.tracks import Tracks
 
@@ -92,3 +92,19 @@ def _since(marks: Array) -> Array:
     """Count the places since the last mark."""
     places = np.arange(len(marks))
     return places - np.maximum.accumulate(places * marks)
+
+
+def some_steps(tracks: Tracks, n_steps: int) -> Tracks:
+    """Keep evenly spaced blocks of tracks, or of long tracks' points, with about so many steps."""
+    block = np.maximum(tracks.first_points(), np.arange(len(tracks.owner)) - 1000) // 500
+    return tracks.select(block % max(np.sum(tracks.intervals > 0) / n_steps, 1) < 1)
+
+
+def known_camera(
+    tracks: Tracks, steps: Steps, noise: float | None, exposure: float | None
+) -> dict[str, float]:
+    """Return what is known of the camera, as the model's parameters."""
+    positive("noise", noise, or_zero=True)
+    exposure_share(exposure)
+    known = {} if noise is None else {"noise": (noise / steps.unit) ** 2 + steps.pixel**2 / 6}
+    return known | ({} if exposure is None else {"exposure": exposure / tracks.stride()})

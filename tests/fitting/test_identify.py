@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 import anodiff
 from anodiff.cleaning.clean import prepare
+from anodiff.fitting.ageing import arrow_of_time
 from anodiff.fitting.film import fit_motion
-from benchmarks.films import ANOMALOUS, MOTION, ORDINARY, film
+from benchmarks.films import ANOMALOUS, MOTION, ORDINARY, film, settling
 from benchmarks.identify import FAULTS, spoilt
 
 
@@ -40,6 +41,42 @@ def test_a_faulty_camera_makes_no_anomaly_and_hides_none(rng, fault):
     slow = anodiff.identify(spoilt(fault, 0.6, True, rng))
     assert slow.anomalous is True or (fault, slow.motion) == ("coarse pixels", "undecided")
     assert slow.scales.alpha[0] == pytest.approx(0.6, abs=0.15)
+
+
+@pytest.mark.parametrize("long", [True, False])
+@pytest.mark.parametrize(("kind", "seed"), [("binding", 3), ("release", 0)])
+def test_states_whose_shares_settle_are_not_ageing(kind, seed, long):
+    # These seeds' rates are slow enough for the steps to change well beyond chance.
+    found = anodiff.identify(settling(kind, long, np.random.default_rng(seed)))
+    assert (found.motion, found.anomalous) == ("states", False)
+    assert "settling" in [finding.code for finding in found.findings]
+
+
+def test_molecules_that_come_into_focus_free_and_bleach_bound_are_not_ageing(rng):
+    rates, camera = [[0, 0.05], [0.1, 0]], {"noise": 0.2, "exposure": 1, "substeps": 4}
+    table = anodiff.simulate_states(
+        [0.001, 0.5], rates, 200, n_tracks=800, dim=3, **camera, rng=rng
+    )
+    inside = (table.z + rng.uniform(0, 24, 800)[table.track]) % 24 < 4
+    entered = inside & ~inside.shift(fill_value=True) & (table.frame > 0)
+    visit = (entered | (table.frame == 0)).cumsum()
+    lit = table.groupby(visit).cumcount() < rng.geometric(1 / 25, visit.max() + 1)[visit]
+    seen = table.assign(track=visit)[inside & lit & entered.groupby(visit).transform("any")]
+    assert arrow_of_time(prepare(seen := seen[["track", "frame", "x", "y"]])) < -4
+    assert not anodiff.identify(seen).anomalous
+
+
+def test_a_few_rare_jumps_are_neither_a_levy_walk_nor_states():
+    for seed in (7, 38, 101):
+        jumps = anodiff.simulate("ctrw", 0.3, 100, n_tracks=150, dim=2, rng=seed)
+        assert anodiff.identify(jumps).motion == "ctrw"
+
+
+def test_the_interval_of_a_levy_walk_allows_for_short_tracks(rng):
+    fine = anodiff.simulate("lw", 1.7, 96, n_tracks=1000, dim=2, rng=rng)
+    seen = anodiff.observe(fine / 6, noise=0.3, exposure=1, substeps=8, rng=rng)
+    found = anodiff.identify(seen)
+    assert found.motion == "lw" and found.parameters.eval("low < 1.7 < high")["alpha"]
 
 
 def test_intervals_cover_and_are_not_idle(rng):

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.linalg import toeplitz
 
 import anodiff
+from anodiff.hurst import screening
 
 METHODS = {
     "M1": anodiff.hurst_naive,
@@ -168,3 +169,17 @@ def test_a_yearly_cycle_does_not_pass_for_a_long_memory(method, period, n, shape
     seasons = 2 * shape(np.sin(2 * np.pi * np.arange(n) / period + 1))
     assert np.abs(method(steps + seasons - seasons.mean()) - method(steps)).mean() < 0.03
     assert np.isnan(method(np.sin(2 * np.pi * np.arange(n) / period)))
+
+
+@pytest.mark.parametrize("method", [anodiff.hurst_posterior, anodiff.hurst_network])
+@pytest.mark.parametrize(("n", "height"), [(100, 10), (1000, 2), (1000, 1000)])
+def test_a_straight_trend_does_not_pass_for_a_long_memory(method, n, height):
+    steps = anodiff.fgn(np.repeat([0.2, 0.5, 0.6], 8), n, rng=0)
+    assert np.abs(method(steps + height * np.linspace(-1, 1, n)) - method(steps)).mean() < 0.03
+
+
+def test_a_trend_is_kept_if_the_mean_is_known_or_memory_explains_it():
+    rising = anodiff.fgn(0.5, 1000, rng=0) + np.linspace(-2, 2, 1000)
+    assert anodiff.hurst_posterior(rising, drift=False) > 0.7
+    steps = anodiff.fgn(np.linspace(0.01, 0.99, 20_000), 64, rng=1)
+    assert (screening._without_trend(steps) != steps).any(axis=1).sum() <= 1

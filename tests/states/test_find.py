@@ -5,8 +5,8 @@ from scipy.special import erf
 
 import anodiff
 from anodiff.cleaning.clean import prepare
-from anodiff.states.find import several_states, switching_gain
 from anodiff.states.focus import stays_in_focus
+from anodiff.states.quick import several_states, switching_gain
 
 RATES = np.array([[0, 4], [6, 0]])
 

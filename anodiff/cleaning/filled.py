@@ -1,0 +1,84 @@
+"""Drop the points with which a tracker filled a gap: along a line, or at the last position.
+
+Measured positions are noisy, so they hardly ever lie exactly on a line or on each other. Those of
+a simulated flight or wait do, but a flight is no slower than other steps, and a wait is followed
+by no longer a step.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from anodiff.checks import Array
+from anodiff.findings import Finding
+from anodiff.tracks import Tracks
+
+_ENOUGH_POINTS = 8000  # on which to decide
+_FEWEST, _OVER_CHANCE, _MOST_SHARE = 3, 4, 1 / 3
+_STRAIGHT = 0.01  # of a step: the turn that a file's last digits may leave in a line
+_TINY, _COARSE = 1e-5, 0.1  # of a usual step: finer than any camera, and too coarse a grid
+
+
+class _Steps(NamedTuple):
+    """The step to each point, which is NaN at a track's start and after a gap."""
+
+    steps: Array  # (axis, point)
+    sizes: Array  # along the longest axis
+    owner: Array
+    grid: float  # NaN if it is coarse, or if steps come in every small size, as no camera's do
+
+
+def without_filled_gaps(tracks: Tracks) -> Tracks:
+    """Turn interpolated and held points back into gaps, if the film has far more than by chance."""
+    sample = _steps(tracks, _ENOUGH_POINTS)
+    kinds = {"interpolated": _interpolated, "held": _held}
+    for how in [how for how, find in kinds.items() if find(sample).any()]:
+        if (filled := kinds[how](_steps(tracks, None))).any():
+            finding = Finding("filled", {"count": int(filled.sum()), "how": how})
+            tracks = tracks.noting(finding, filled, "filled_dropped").select(~filled)
+    return tracks
+
+
+def _interpolated(found: _Steps) -> Array:
+    steps, sizes, _, grid = found
+    turns = np.fmax.reduce(np.abs(np.roll(steps, -1, axis=1) - steps))
+    room = np.where(sizes > 3 * grid, 1.5 * grid + _STRAIGHT * sizes, np.nan)
+    straight = _beyond_chance(turns / room, len(steps))
+    return straight & (straight.any() and _against_others(found, straight) < 0.9)
+
+
+def _held(found: _Steps) -> Array:
+    steps, sizes, _, grid = found
+    held = _beyond_chance(2 * sizes / grid, len(steps))
+    after = np.roll(held, 1) & (sizes > grid / 2)
+    return held & (held.any() and _against_others(found, after) > 1.1)
+
+
+def _steps(tracks: Tracks, n_points: int | None) -> _Steps:
+    axes, owner = tracks.positions[:n_points].T.copy(), tracks.owner[:n_points]
+    linked = np.roll(tracks.intervals[:n_points] == tracks.strides[owner], 1)
+    linked[:1] = False
+    steps = np.where(linked, axes - np.roll(axes, 1, axis=1), np.nan)
+    sizes = np.fmax.reduce(np.abs(steps))
+    moves = np.sort(sizes[sizes > 0])
+    if not len(moves) or moves[len(moves) // 100] < _TINY * moves[len(moves) * 9 // 10]:
+        return _Steps(steps, sizes, owner, np.nan)
+    # The sizes of rounded steps differ by the grid or more, if at all.
+    apart, usual = np.diff(moves, prepend=0), moves[len(moves) // 2]
+    grid = apart.min(initial=usual, where=apart > _TINY * usual)
+    return _Steps(steps, sizes, owner, grid if grid < _COARSE * usual else np.nan)
+
+
+def _beyond_chance(distances: Array, dim: int) -> Array:
+    """Mark the distances under 1, if they are few, but far more than those under 3 suggest."""
+    near = distances < 1
+    by_chance = (np.sum(distances < 3) - near.sum() + 1) / (3**dim - 1)
+    return near & (_FEWEST + _OVER_CHANCE * by_chance <= near.sum() < _MOST_SHARE * len(near))
+
+
+def _against_others(found: _Steps, marked: Array) -> float:
+    """Return how long the marked steps are, beside the other moves of their tracks."""
+    _, sizes, owner, _ = found
+    others = (sizes > 0) & ~marked
+    usual = np.bincount(owner, np.where(others, sizes, 0)) / np.bincount(owner, others).clip(1)
+    return sizes[marked].sum() / (usual[owner[marked]].sum() + 1e-300)
