@@ -15,6 +15,7 @@ from anodiff.tracks import Tracks
 
 _ENOUGH_POINTS = 8000  # on which to decide
 _FEWEST, _OVER_CHANCE, _MOST_SHARE = 3, 4, 1 / 3
+_SURE = 3  # standard errors. A still spot can repeat its position, as a coarse centroid does
 _STRAIGHT = 0.01  # of a step: the turn that a file's last digits may leave in a line
 _TINY, _COARSE = 1e-5, 0.1  # of a usual step: finer than any camera, and too coarse a grid
 
@@ -43,15 +44,15 @@ def _interpolated(found: _Steps) -> Array:
     steps, sizes, _, grid = found
     turns = np.fmax.reduce(np.abs(np.roll(steps, -1, axis=1) - steps))
     room = np.where(sizes > 3 * grid, 1.5 * grid + _STRAIGHT * sizes, np.nan)
-    straight = _beyond_chance(turns / room, len(steps))
-    return straight & (straight.any() and _against_others(found, straight) < 0.9)
+    straight = _beyond_chance(turns / room)
+    return straight & (straight.any() and _longer_by(found, straight) < -1)
 
 
 def _held(found: _Steps) -> Array:
-    steps, sizes, _, grid = found
-    held = _beyond_chance(2 * sizes / grid, len(steps))
+    _, sizes, _, grid = found
+    held = _beyond_chance(2 * sizes / grid)
     after = np.roll(held, 1) & (sizes > grid / 2)
-    return held & (held.any() and _against_others(found, after) > 1.1)
+    return held & (held.any() and _longer_by(found, after) > _SURE)
 
 
 def _steps(tracks: Tracks, n_points: int | None) -> _Steps:
@@ -69,16 +70,18 @@ def _steps(tracks: Tracks, n_points: int | None) -> _Steps:
     return _Steps(steps, sizes, owner, grid if grid < _COARSE * usual else np.nan)
 
 
-def _beyond_chance(distances: Array, dim: int) -> Array:
+def _beyond_chance(distances: Array) -> Array:
     """Mark the distances under 1, if they are few, but far more than those under 3 suggest."""
     near = distances < 1
-    by_chance = (np.sum(distances < 3) - near.sum() + 1) / (3**dim - 1)
+    by_chance = (np.sum(distances < 3) - near.sum() + 1) / 2  # for one axis, which errs safely
     return near & (_FEWEST + _OVER_CHANCE * by_chance <= near.sum() < _MOST_SHARE * len(near))
 
 
-def _against_others(found: _Steps, marked: Array) -> float:
-    """Return how long the marked steps are, beside the other moves of their tracks."""
+def _longer_by(found: _Steps, marked: Array) -> float:
+    """Return by how many standard errors the marked steps outdo the others of their tracks."""
     _, sizes, owner, _ = found
     others = (sizes > 0) & ~marked
     usual = np.bincount(owner, np.where(others, sizes, 0)) / np.bincount(owner, others).clip(1)
-    return sizes[marked].sum() / (usual[owner[marked]].sum() + 1e-300)
+    shares = sizes / (sizes + usual[owner] + 1e-300)
+    excess = np.sum(shares[marked] - shares[others].mean())
+    return excess / (shares[others].std() * np.sqrt(marked.sum()) + 1e-9)

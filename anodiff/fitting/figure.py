@@ -26,9 +26,8 @@ def contest_figure(contest: Contest | None, title: str) -> Figure:
         times, rng = lags * tracks.calibration.interval, np.random.default_rng(0)
         for name in scores.index[:_MOST_RIVALS]:
             # Simulated tracks have the film's own lengths, and so the same bias at long lags.
-            films = [habits.simulate_like(contest.fits[name], rng) for _ in range(8)]
-            msds = np.array([pooled_msd(film.pieces()[0], lags) for film in films])
-            left.plot(times, msds.mean(axis=0), color=COLOURS[name], label=name)
+            films = habits.simulate_like(contest.fits[name], rng, n_films=8)
+            left.plot(times, pooled_msd(films.pieces()[0], lags), color=COLOURS[name], label=name)
         left.plot(times, pooled_msd(tracks.pieces()[0], lags), "ko", label="measured")
         left.set_xlabel(tracks.calibration.unit("lag ({time})"), parse_math=False)
         left.set_ylabel(tracks.calibration.unit("MSD ({space}²)"), parse_math=False)

@@ -83,7 +83,7 @@ def misfits(seen: pd.DataFrame, found: FilmFit, pixel: float) -> pd.Series:
     """Return, for each kind of habit in which the film differs from the fit, the largest excess."""
     rng, n_points = np.random.default_rng(0), len(found.series.tracks.owner)
     n_films = min(-(-_FEWEST_POINTS_SIMULATED // n_points), 20)
-    simulated = pd.concat([habits(simulate_like(found, rng, pixel)) for _ in range(n_films)])
+    simulated = habits(simulate_like(found, rng, pixel, n_films))
     excess = seen.mean() - simulated.mean()
     variance = np.fmax(seen.var(), simulated.var()) / seen.count()
     error = np.sqrt(variance + simulated.var() / simulated.count())
@@ -97,14 +97,15 @@ def misfits(seen: pd.DataFrame, found: FilmFit, pixel: float) -> pd.Series:
     return excess[clear].groupby(level=0).agg(lambda values: max(values, key=abs))
 
 
-def simulate_like(found: FilmFit, rng: np.random.Generator, pixel: float = 0) -> Tracks:
+def simulate_like(
+    found: FilmFit, rng: np.random.Generator, pixel: float = 0, n_films: int = 1
+) -> Tracks:
     """Draw tracks from the fit, with the film's own frames, sizes and first positions."""
     series, fit = found.series, found.fit
-    tracks, dim = series.tracks, series.dim
-    chances = fit.shares.cumsum(axis=1)
-    atom = (chances < rng.random((len(chances), 1)) * chances[:, -1:]).sum(axis=1)
-    row = series.rows.searchsorted(tracks.owner).clip(max=len(atom) - 1)
-    scale, atom = series.unit * np.sqrt(fit.scales[row, atom[row]])[:, None], atom[row]
+    tracks, dim = series.tracks.take(np.tile(series.rows, n_films)), series.dim
+    chances = np.tile(fit.shares.cumsum(axis=1), (n_films, 1))
+    atom = (chances < rng.random((len(chances), 1)) * chances[:, -1:]).sum(axis=1)[tracks.owner]
+    scale = series.unit * np.sqrt(fit.scales[tracks.owner % len(series.rows), atom])[:, None]
     strides = tracks.strides[tracks.owner]
     ages, paths = tracks.ages() // strides, np.zeros(tracks.positions.shape)
     # Tracks are drawn together if they have one stride, and lengths within a factor of 2.

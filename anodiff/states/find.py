@@ -84,18 +84,18 @@ def states_of(
     loose, fit = search(
         counts[0], counts[1], sample, steps, known_camera(tracks, steps, noise, exposure)
     )
-    film = summarise(fit.model, loose.model, steps, sample, tracks)
+    states, rates, low, high, parameters = summarise(fit.model, loose.model, steps, sample, tracks)
     whole = steps_of(tracks, 2000, _MEMORY, focal_depth, steps.unit)
-    points, segments = read(fit.model, whole, tracks, film.states)
+    points, segments = read(fit.model, whole, tracks, states)
     points[list(given.axes[: len(axes)])] = given.positions
     findings = [Finding("not_converged", {"what": "the states"})] * (not fit.converged)
-    if switches := bool((film.rates_low > 0).any(axis=None)):
-        for i, j in np.argwhere(film.rates.isna()).tolist():
-            code = "rate_too_fast" if np.isinf(film.rates_high.loc[i, j]) else "rate_bound"
+    if switches := bool((low > 0).any(axis=None)):
+        for i, j in np.argwhere(rates.isna()).tolist():
+            code = "rate_too_fast" if np.isinf(high.loc[i, j]) else "rate_bound"
             findings.append(Finding(code, {"start": i, "end": j}))
-    elif len(film.states) > 1 or film.states.spread.max() > 0.1:
+    elif len(states) > 1 or states.spread.max() > 0.1:
         findings.append(Finding("spread_only"))
-    moving = film.states[film.states.alpha > 0]
+    moving = states[states.alpha > 0]
     anomalous = bool(((moving.alpha_low > 1) | (moving.alpha_high < 1)).any())
-    notes = (*tracks.findings, *findings)
-    return States(*film, points, segments, anomalous, switches, tracks.calibration, notes)
+    tables = states, rates, low, high, parameters, points, segments
+    return States(*tables, anomalous, switches, tracks.calibration, (*tracks.findings, *findings))

@@ -1,7 +1,5 @@
 """From a fitted model to the film's numbers, each with its interval."""
 
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
 from scipy.special import expit
@@ -18,18 +16,10 @@ from anodiff.tracks import Tracks
 _FASTEST = 1.5  # switches per frame, there and back; beyond it two switches often share a frame
 
 
-class Film(NamedTuple):
-    """The first five tables of `States`."""
-
-    states: pd.DataFrame
-    rates: pd.DataFrame
-    rates_low: pd.DataFrame
-    rates_high: pd.DataFrame
-    parameters: pd.DataFrame
-
-
-def summarise(model: Model, loose: Model, steps: Steps, sample: Steps, tracks: Tracks) -> Film:
-    """Put the model into the user's units. In `loose`, every exponent was free."""
+def summarise(
+    model: Model, loose: Model, steps: Steps, sample: Steps, tracks: Tracks
+) -> list[pd.DataFrame]:
+    """Return the first five tables of `States`. In `loose`, every exponent was free."""
     values, shares, alpha_errors = draws(model, steps, sample, tracks.owner[steps.ends])
     scale, weights = tracks.calibration, model.nodes[1].T
     tick, (variances, exponents) = scale.interval * tracks.stride(), model.motions(values)
@@ -72,9 +62,7 @@ def summarise(model: Model, loose: Model, steps: Steps, sample: Steps, tracks: T
     }
     parameters = pd.DataFrame(map(_interval, whole.values()), list(whole), ["value", "low", "high"])
     parameters["unit"] = scale.unit("{space}^2/{time}"), scale.space, "of a frame"
-    return Film(
-        states, pd.DataFrame(rate), pd.DataFrame(rate_low), pd.DataFrame(rate_high), parameters
-    )
+    return [states, *map(pd.DataFrame, (rate, rate_low, rate_high)), parameters]
 
 
 def _rates(rates: Array, tick: float) -> tuple[Array, Array, Array, Array]:

@@ -76,3 +76,9 @@ def test_flights_and_waits_without_noise_are_kept(motion, camera, n_tracks, dim,
 def test_rounding_alone_fills_nothing(rng, pixel, dim):
     tracks = gappy(rng, dim=dim) * rng.choice([0.2, 1], (60, 1, 1))
     assert not n_dropped(np.round(tracks / pixel))
+
+
+def test_axes_that_are_absent_or_far_smaller_make_no_lines(rng):
+    tracks = gappy(rng, dim=3, n_tracks=100)
+    assert not n_dropped([track[:, : 1 + k % 3] for k, track in enumerate(tracks)])
+    assert not n_dropped(tracks * [1, 1e-3, 1e-3])
