@@ -3,13 +3,25 @@ PYTHON ?= python3
 RUN := .venv/bin/python -m
 READY := .venv/ready
 
-.PHONY: book test lint lab notebooks course pdf hand-out marks check-site benchmarks clean
+.PHONY: book test test-oldest test-newest lint lab notebooks course pdf hand-out marks check-site benchmarks clean
 
 book: $(READY)  ## execute the chapters and build the site in _build/html
 	.venv/bin/jupyter-book build . -W -n --keep-going
 
 test: $(READY)
 	OMP_NUM_THREADS=1 $(RUN) pytest -n 2
+
+# The package's tests at the lower bounds of pyproject.toml, or at the newest versions of all.
+test-oldest: BOUND := ==
+test-newest: BOUND := >=
+test-oldest test-newest:
+	$(PYTHON) -m venv --clear .venv-$@
+	sed -n '/^dependencies/,/^]/p; /^formats/p' pyproject.toml | grep -oE '[a-z0-9-]+>=[0-9.]+' \
+		| sed 's/>=/$(BOUND)/' > .venv-$@/versions.txt
+	.venv-$@/bin/python -m pip install --quiet -r .venv-$@/versions.txt -e . \
+		pytest pytest-xdist hypothesis hdf5storage openpyxl seaborn tifffile
+	OMP_NUM_THREADS=1 .venv-$@/bin/python -m pytest -n 2 --ignore tests/tools \
+		--ignore tests/training --ignore tests/test_parallel.py
 
 # A student's notebook has no solutions, so it is checked for names that only a solution defines.
 lint: notebooks  ## ruff on all code, the chapters' included, and mypy on the source

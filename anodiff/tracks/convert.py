@@ -167,7 +167,10 @@ def _from_table(table: pd.DataFrame) -> Tracks:
         source=table.copy(deep=False),
         rows=np.arange(len(table)),
     )
-    return part_movies(found.select(np.lexsort((frames, owner))), table)
+    onward = np.diff(owner)
+    if ((onward < 0) | (onward == 0) & (frames[1:] < frames[:-1])).any():
+        found = found.select(np.lexsort((frames, owner)))
+    return part_movies(found, table)
 
 
 def _columns(table: pd.DataFrame, names: Sequence[str]) -> Array:
