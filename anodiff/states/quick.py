@@ -11,11 +11,11 @@ from anodiff.states.summary import flat
 from anodiff.states.usable import usable
 from anodiff.tracks import Tracks
 
-_ENOUGH = 8000  # steps
+_ENOUGH, _ENOUGH_FOR_FOUR = 8000, 20_000  # steps, to find two states and four
 # Gains in log-likelihood for each step. A state that is not there brings under the first.
 _SLIGHT_GAIN, _CLEAR_GAIN = 0.001, 0.007
 _MOST_EXACT_RESTS = 0.5  # more are a simulated walk's, and lead the fits astray
-_BRIEF, _BRIEFER = 1 / 3, 1.15  # a rate of leaving, per frame, and a factor on it
+_BRIEF, _BRIEFER = 0.3, 1.15  # a rate of leaving, per frame, and a factor on it
 
 
 def switching_gain(
@@ -49,7 +49,7 @@ def spells(
     Two states leave nothing for a third to explain. Trapping has no typical spell: its moves are
     single jumps, or else each further state that is fitted is faster and briefer than the last.
     """
-    steps = steps_of(tracks := some_steps(tracks, _ENOUGH), 200, memory=2)
+    steps = steps_of(tracks := some_steps(tracks, _ENOUGH_FOR_FOUR), 200, memory=2)
     if np.mean(steps.levels == 0) > _MOST_EXACT_RESTS:
         return "every scale"
     known = known_camera(tracks, steps, noise, exposure)
