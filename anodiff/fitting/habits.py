@@ -79,8 +79,8 @@ def habits(tracks: Tracks) -> pd.DataFrame:
     return pd.DataFrame(found)
 
 
-def misfits(seen: pd.DataFrame, found: FilmFit, pixel: float) -> pd.Series:
-    """Return, for each kind of habit in which the film differs from the fit, the largest excess."""
+def misfits(seen: pd.DataFrame, found: FilmFit, pixel: float, bar: float = 1) -> pd.Series:
+    """Return the largest excess in each kind of habit that differs by `bar` times its limit."""
     rng, n_points = np.random.default_rng(0), len(found.series.tracks.owner)
     n_films = min(-(-_FEWEST_POINTS_SIMULATED // n_points), 20)
     simulated = habits(simulate_like(found, rng, pixel, n_films))
@@ -88,7 +88,7 @@ def misfits(seen: pd.DataFrame, found: FilmFit, pixel: float) -> pd.Series:
     variance = np.fmax(seen.var(), simulated.var()) / seen.count()
     error = np.sqrt(variance + simulated.var() / simulated.count())
     kinds = excess.index.get_level_values(0)
-    clear = excess.abs() > np.maximum(_STANDARD_ERRORS * error, kinds.map(_TOLERANCES))
+    clear = excess.abs() > bar * np.maximum(_STANDARD_ERRORS * error, kinds.map(_TOLERANCES))
     # A lag that only a few of a film's blocks reach says too little about its own error.
     clear &= seen.count() >= min(30, seen.count().max())
     # A steady speed makes steps more even than a Gaussian's, which is no fault in a motion.

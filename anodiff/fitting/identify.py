@@ -12,7 +12,7 @@ from anodiff.findings import Finding, left_out
 from anodiff.fitting import habits
 from anodiff.fitting.contest import Contest, hold_contest
 from anodiff.fitting.decision import UNDECIDED, UNEVEN_AXES, Decision, axis_ratio, decide
-from anodiff.fitting.film import fit_rivals, one_thread, sample_of
+from anodiff.fitting.film import FilmFit, fit_rivals, one_thread, sample_of
 from anodiff.fitting.identification import Identification
 from anodiff.fitting.kinds import find_kinds
 from anodiff.fitting.mixture import Camera
@@ -20,6 +20,7 @@ from anodiff.fitting.series import FEWEST_POINTS, Series
 from anodiff.tracks import TrackInput, Tracks
 
 _FEWEST_STEPS = 4
+_SLIGHT = 0.3  # of a misfit that would rule a motion out: enough to try a plainer fit
 
 
 def identify(
@@ -101,15 +102,17 @@ def contested(tracks: Tracks, noise: float | None, exposure: float | None) -> Id
 def _tested(contest: Contest, pixel: float) -> pd.Series:
     """Return the habits in which the winner differs from the film, after a second try if due."""
     seen, name = habits.habits(contest.winner.usual_tracks()), contest.winner.motion.name
-    misfits = habits.misfits(seen, contest.winner, pixel)
-    if name == "persistent" and "memory" in misfits:
+
+    def memory_off(found: FilmFit) -> float:
+        return abs(habits.misfits(seen, found, pixel, _SLIGHT).get("memory", 0))
+
+    if name == "persistent" and (off := memory_off(contest.winner)):
         # Swimmers turn abruptly. If tracks may differ, those that turn are taken for noisy ones.
         camera = contest.winner.model.camera._replace(one_size=True)
         plain = fit_rivals(contest.series, {name: contest.scans[name]}, camera)[name]
-        if "memory" not in (again := habits.misfits(seen, plain, pixel)):
+        if memory_off(plain) < off:
             contest.fits[name] = plain
-            return again
-    return misfits
+    return habits.misfits(seen, contest.winner, pixel)
 
 
 def _not_quite_straight(tracks: Tracks) -> Tracks:

@@ -206,3 +206,12 @@ def test_axes_that_differ_are_still_brownian(rng, sizes):
 
 def test_short_tracks_in_coarse_pixels_are_not_taken_for_immobile(rng):
     assert anodiff.identify(spoilt("coarse pixels", 0.6, False, rng)).motion == "undecided"
+
+
+def test_tumbles_are_not_taken_for_noise():
+    rng, ratios = np.random.default_rng(1), []
+    for _ in range(7):
+        tracks, truth = film("tumbling", True, rng)
+        fitted = anodiff.identify(tracks).parameters.value["persistence_time"]
+        ratios.append(fitted / truth["persistence_time"])
+    assert np.abs(np.log(ratios)).max() < 0.2
