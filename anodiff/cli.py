@@ -17,7 +17,11 @@ _EXAMPLES = """examples:
   anodiff analyze --samples sheet.csv
   anodiff analyze all.csv --condition treatment --replicates day,cell
   anodiff analyze cells.xlsx --columns track=Cell,x=PosA,y=PosB --sheet Day2"""
-_CLEANING = {"absent": "stand-in and filled positions", "drift": "common drift", "jumps": "wrong links"}
+_CLEANING = {
+    "absent": "stand-in and filled positions",
+    "drift": "common drift",
+    "jumps": "wrong links",
+}
 _PLAIN = {"µ": "u", "²": "^2", "α": "alpha"}
 codecs.register_error("anodiff", lambda e: (_PLAIN.get(e.object[e.start], "?"), e.start + 1))  # type: ignore
 

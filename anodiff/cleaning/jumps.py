@@ -17,7 +17,7 @@ from anodiff.tracks import Tracks
 
 _CHANCE = 1e-7  # that a Gaussian step is taken for a jump: 5.7 standard deviations, in a plane
 _FEWEST_STEPS = 16  # for a median to give a track's variance within a factor of about 2
-_ENOUGH_STEPS = 20_000  # for a median that is good to 1 %
+_ENOUGH_STEPS = 10_000  # for a median that is good to about 1 %
 _GAP_EXPONENT = 1.5  # of the MSD across a gap: halfway from Brownian to ballistic
 _ODD = 3  # times the square of the next tracks' fastest pair, which Gaussian tracks seldom reach
 _FALSE_SHARE = 0.02  # of the jumps found, that may be a Gaussian's longest steps

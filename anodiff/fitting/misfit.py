@@ -30,7 +30,7 @@ def step_misfits(tracks: Tracks) -> dict[str, Array]:
     return {"large_step": large < FALSE_ALARMS, "unsteady": n_tests * unsteady < FALSE_ALARMS}
 
 
-@compiled()
+@compiled(fastmath={"reassoc"})
 def _step_statistics(positions: Array, intervals: Array, n_points: Array, strides: Array) -> Array:
     """Read the steps that span each track's commonest interval. A track with too few gets NaN.
 

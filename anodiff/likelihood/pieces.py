@@ -62,9 +62,9 @@ class CutTracks:
         return within + sum(chain.sign * chain.links[:, 0].size for chain in self.chains)
 
     def sample(self, one_in: int) -> "CutTracks":
-        """Keep one in so many of the chains, and of the pieces, the largest among them."""
+        """Keep one in so many of the pieces, the largest among them, as if they were independent."""
         by_size = sorted(self.pieces, key=lambda piece: -piece.dim * piece.band.n_steps)
-        return CutTracks(by_size[::one_in], self.chains[::one_in], self.drift)
+        return CutTracks(by_size[::one_in], [], self.drift)
 
 
 def cut_tracks(
