@@ -26,7 +26,10 @@ def test_batches_hold_every_track_once_with_its_own_frames(frame_sets):
     rebuilt = {}
     for batch in as_tracks(tracks).batches(np.ones(len(tracks), bool)):
         for row, positions in zip(batch.rows, batch.positions[..., 0], strict=True):
-            assert np.array_equal(positions - positions[0], batch.frames) and row not in rebuilt
+            assert (
+                np.array_equal(positions - positions[0], batch.stride * batch.frames)
+                and row not in rebuilt
+            )
             rebuilt[row] = set(positions)
     assert rebuilt == {row: frames for row, frames in enumerate(frame_sets) if frames}
 

@@ -106,7 +106,7 @@ def _classify(batches: list[Batch], exposure: float | None) -> tuple[Array, Arra
 
 def _weigh(batches: list[Batch], exposure: float | None) -> tuple[Array, Array, Array]:
     """Return each track's odds by model and exponent, its chances of other kinds, and its code."""
-    prepared = [views_of(batch.frames, track) for batch in batches for track in batch.positions]
+    prepared = [views_of(b.frames, b.stride, track) for b in batches for track in b.positions]
     codes = np.array([code for _, code in prepared], dtype=object)
     by_shape = defaultdict(list)
     for row, (views, _) in enumerate(prepared):

@@ -23,10 +23,9 @@ class View(NamedTuple):
     weight: float = 1.0  # the power of its likelihood in the track's
 
 
-def views_of(frames: Array, positions: Array) -> tuple[list[View], str]:
+def views_of(frames: Array, stride: int, positions: Array) -> tuple[list[View], str]:
     """Return the views of one track (point, axis), and a code if they leave something out."""
-    stride = int(np.gcd.reduce(frames))
-    frames, n_points, code = frames // stride, len(frames), ""
+    n_points, code = len(frames), ""
     if frames[-1] < n_points:
         dense = _natural_axes(positions)
     else:

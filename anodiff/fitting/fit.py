@@ -107,9 +107,8 @@ def _fit_job(
 ) -> list[_Fitted]:
     """Tracks whose gaps differ are cut one by one, but their posteriors are summed together."""
     groups, results, n_done = defaultdict(list), [], 0
-    for rows, frames, positions in batches:
-        # A track seen in every k-th frame is whole, with a longer frame and a shorter exposure.
-        stride, (_, n_points, dim) = int(np.gcd.reduce(frames)), positions.shape
+    for rows, frames, positions, stride in batches:
+        _, n_points, dim = positions.shape
         scaled, sizes = _in_steps(frames, positions, drift)
         if drift:
             results.append((rows[sizes == 0], np.nan, {"only_drift": True}))
@@ -118,7 +117,7 @@ def _fit_job(
         block = _TRACKS_IN_CACHE if dim * n_points < FEWEST_DATA_FOR_PILOT else 1
         for start in range(0, len(rows), block):
             part, calibrated = slice(start, start + block), None not in (noise, exposure)
-            cut = cut_tracks(frames // stride, scaled[part], drift, calibrated=calibrated)
+            cut = cut_tracks(frames, scaled[part], drift, calibrated=calibrated)
             if (n_data := cut.n_data) < dim * (FEWEST_POINTS - 2):
                 results.append((rows[part], np.nan, {"too_sparse": True}))
                 continue

@@ -60,7 +60,9 @@ def _step_statistics(positions: Array, intervals: Array, n_points: Array, stride
             n_blocks = max(2, min(most, (n - 1) // 6))
             length, total, logs = (n - 1) // n_blocks, 0.0, 0.0
             for block in range(n_blocks):
-                energy = turns[block * length : (block + 1) * length].sum() + 1e-9
+                energy = 1e-9
+                for turn in range(np.uint64(block * length), np.uint64((block + 1) * length)):
+                    energy += turns[turn]
                 total, logs = total + energy, logs + np.log(energy)
             found[3 + row, track] = n_blocks
             found[6 + row, track] = n_blocks * np.log(total / n_blocks) - logs

@@ -51,17 +51,16 @@ class Series:
         starts, errors = pieces.starts, tracks.errors
         n_tracks, n_patterns, used = len(self.rows), 0, []
         self.n_data = np.zeros((self.dim, n_tracks))
-        for rows, frames, positions in pieces.batches(pieces.n_points > 1, *_IN_CACHE):
+        for rows, frames, positions, stride in pieces.batches(pieces.n_points > 1, *_IN_CACHE):
             axes = np.flatnonzero(~np.isnan(pieces.positions[starts[rows[0]]]))
             series = (axes[:, None] * n_tracks + self.rows.searchsorted(parent[rows])).ravel()
             values = positions.transpose(2, 0, 1).reshape(len(series), -1, 1) / self.unit
-            stride = int(np.gcd.reduce(frames))
             if errors is None:
-                cut, pattern = cut_tracks(frames // stride, values, False), 0 * series
+                cut, pattern = cut_tracks(frames, values, False), 0 * series
             else:
                 own = errors[starts[rows, None] + np.arange(len(frames))][..., axes] ** 2
                 own = own.transpose(2, 0, 1).reshape(len(series), -1)
-                cut, pattern = cut_uneven(frames // stride, values, own), np.arange(len(series))
+                cut, pattern = cut_uneven(frames, values, own), np.arange(len(series))
             if cut.n_data:
                 patterns = slice(n_patterns, n_patterns + pattern[-1] + 1)
                 self.parts.append(_Part(stride, cut, series, patterns))

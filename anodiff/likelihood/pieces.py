@@ -62,7 +62,7 @@ class CutTracks:
         return within + sum(chain.sign * chain.links[:, 0].size for chain in self.chains)
 
     def sample(self, one_in: int) -> "CutTracks":
-        """Keep one in so many of the pieces, the largest among them, as if they were independent."""
+        """Keep one in so many pieces, the largest among them, as if they were independent."""
         by_size = sorted(self.pieces, key=lambda piece: -piece.dim * piece.band.n_steps)
         return CutTracks(by_size[::one_in], [], self.drift)
 

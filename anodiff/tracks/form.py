@@ -21,8 +21,9 @@ class Batch(NamedTuple):
     """Tracks seen in the same frames, counted from each one's first."""
 
     rows: Array
-    frames: Array
+    frames: Array  # in strides
     positions: Array  # (n_tracks, n_points, dim)
+    stride: int  # a track seen in every k-th frame is a whole track with a longer frame
 
 
 def comparable(column: pd.Series) -> pd.Series:
@@ -221,22 +222,24 @@ class Tracks:
         changes = (intervals[1:] != intervals[:-1]) & (intervals[1:] >= 0) & (intervals[:-1] >= 0)
         uneven = self.by_track(np.logical_or, np.append(False, changes))[rows]
         # A short track's frames are the bits of one number. A long one with gaps goes alone.
-        bits = self.by_track(np.add, (1 << np.minimum(self.ages(), 52)).astype(float))[rows]
-        pattern = np.where(bits < 2**52, bits, -1 - rows) * uneven
+        if (pattern := uneven).any():
+            bits = self.by_track(np.add, (1 << np.minimum(self.ages(), 52)).astype(float))[rows]
+            pattern = np.where(bits < 2**52, bits, -1 - rows) * uneven
         has_axis = ~np.isnan(self.positions[starts])
         keys = np.vstack([has_axis.T, pattern, spacing, sizes])
         order = np.lexsort(keys)
         for members in np.split(order, np.flatnonzero(np.diff(keys[:, order]).any(axis=0)) + 1):
             first = members[0]
             size = sizes[first]
-            frames = self.frames[starts[first] : starts[first] + size]
+            frames = self.frames[starts[first] : starts[first] + size] - self.frames[starts[first]]
+            frames //= (stride := int(self.strides[rows[first]]))
             block = min(max(1, most_points // size), most_tracks)
             for start in range(0, len(members), block):
                 part = members[start : start + block]
                 positions = self.positions.take(starts[part, None] + np.arange(size), axis=0)
                 if not has_axis[first].all():
                     positions = positions[..., has_axis[first]]
-                yield Batch(rows[part], frames - frames[0], positions)
+                yield Batch(rows[part], frames, positions, stride)
 
     def table(self, **columns: Any) -> pd.DataFrame:
         """Return a result with a row per track, whose ``attrs`` hold the film's findings."""
