@@ -9,7 +9,7 @@ book: $(READY)  ## execute the chapters and build the site in _build/html
 	.venv/bin/jupyter-book build . -W -n --keep-going
 
 test: $(READY)
-	OMP_NUM_THREADS=1 $(RUN) pytest -n 2
+	OMP_NUM_THREADS=1 $(RUN) pytest -n 2 --dist worksteal
 
 # The package's tests at the lower bounds of pyproject.toml, or at the newest versions of all.
 test-oldest: BOUND := ==

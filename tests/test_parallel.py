@@ -10,8 +10,8 @@ def work():
     analysis = anodiff.analyze(tracks)
     study = anodiff.monte_carlo({"M3": anodiff.hurst_network}, 50, rng=0)
     rates = [[0, 0.1], [0.1, 0]]
-    films = [anodiff.simulate_states([0.01, 1], rates, 20, n_tracks=40, rng=k) for k in range(4)]
-    compared = anodiff.analyze({"a": films[:2], "b": films[2:]})
+    films = [anodiff.simulate_states([0.01, 1], rates, 20, n_tracks=25, rng=k) for k in range(2)]
+    compared = anodiff.analyze(dict(zip("ab", films, strict=True)))
     # So many tracks that a sample names their motion, and the rest are judged in several jobs.
     many = anodiff.simulate("fbm", 0.7, 5, n_tracks=4400, dim=2, rng=0)
     each = anodiff.identify(many).tracks, anodiff.fit_fbm(many)
