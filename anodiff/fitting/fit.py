@@ -88,11 +88,12 @@ def fit_fbm(
     codes = found.unfit(FEWEST_POINTS)
     usable, known = codes == "", (found.calibration.interval, noise, exposure, bool(drift))
     jobs = [(batches, *known) for batches in in_jobs(found.batches(usable))]
-    values, doubts = np.full((len(found), len(COLUMNS)), np.nan), step_misfits(found.keep(usable))
+    values = np.full((len(found), len(COLUMNS)), np.nan)
+    doubts = defaultdict(lambda: np.zeros(len(found), bool), step_misfits(found.keep(usable)))
     for rows, fitted, more in chain(*run_jobs(_fit_job, jobs, "Fitting FBM")):
         values[rows] = fitted
         for code, shown in more.items():
-            doubts.setdefault(code, np.zeros(len(found), bool))[rows] = shown
+            doubts[code][rows] = shown
     for code, shown in doubts.items():
         add_note(codes, shown & (np.isfinite(values[:, 0]) | (code in _UNFIT)), code)
     return found.table(

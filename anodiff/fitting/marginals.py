@@ -103,7 +103,8 @@ class _Likelihood:
         if self.noise is not None:
             return make_grid(self.nodes, self.weights, box_for_known_noise(self.noise), True)
         _, n_alphas, n_levels, _ = resolution(self.counts.item(0))
-        return shared_grid(self.nodes, self.weights, n_alphas, n_levels if self.nodes.noisy else 1)
+        n_levels = n_levels if self.nodes.shape[2] > 1 else 1
+        return shared_grid(self.nodes, self.weights, n_alphas, n_levels)
 
     def on(self, grid: Grid) -> tuple[Array, Array]:
         """Return the posterior's log-density, and the log of the best step variance."""

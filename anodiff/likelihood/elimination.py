@@ -119,7 +119,7 @@ def _workspace(n_rows: int, n_columns: int) -> Array:
 def _add_products(left: Array, right: Array, total: Array) -> None:
     """Add ``left @ right`` to `total`. Both that and `right` must come from `_workspace`.
 
-    BLAS takes twice as long on matrices so small, because it first copies them.
+    On matrices so small, OpenBLAS is as quick only with its AVX-512 kernel.
     """
     for row in range(0, len(left), _AT_ONCE):
         sums = total[row:]

@@ -24,7 +24,7 @@ class Nodes(Hypotheses):
         self._alpha_spline = make_interp_spline(places, np.eye(len(places)), k=5)
         degree = min(7, len(levels) - 1)
         self._level_spline = make_interp_spline(levels, np.eye(len(levels)), k=degree)
-        self.shape, self.noisy = (len(exposures), len(places), len(levels)), len(levels) > 1
+        self.shape = len(exposures), len(places), len(levels)
         logits = 4 * np.arctanh(places)[:, None]
 
         def msd(lags: Array) -> Array:
