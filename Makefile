@@ -21,7 +21,7 @@ test-oldest test-newest:
 	.venv-$@/bin/python -m pip install --quiet -r .venv-$@/versions.txt -e . \
 		pytest pytest-xdist hypothesis hdf5storage openpyxl seaborn tifffile
 	OMP_NUM_THREADS=1 .venv-$@/bin/python -m pytest -n 2 --ignore tests/tools \
-		--ignore tests/training --ignore tests/test_parallel.py
+		--ignore tests/training --ignore tests/utils/test_parallel.py
 
 # A student's notebook has no solutions, so it is checked for names that only a solution defines.
 lint: notebooks  ## ruff on all code, the chapters' included, and mypy on the source

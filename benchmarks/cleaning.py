@@ -7,9 +7,9 @@ import numpy as np
 from numpy.random import Generator
 
 import anodiff
-from anodiff.checks import Array
-from anodiff.cleaning.clean import prepare
-from anodiff.simulation.models import random_directions
+from anodiff.io.cleaning.clean import prepare
+from anodiff.models.anomalous import random_directions
+from anodiff.utils.validation import Array
 
 N_FILMS = 4
 Motion = Callable[[int, int, Generator], Array]

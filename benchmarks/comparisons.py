@@ -12,8 +12,8 @@ import pandas as pd
 from scipy.stats import ttest_ind, ttest_rel
 
 import anodiff
-from anodiff.analysis.compare import Value, contrast
-from anodiff.analysis.tables import WEIGHTS
+from anodiff.report.compare import Value, contrast
+from anodiff.report.tables import WEIGHTS
 
 N_EXPERIMENTS, EFFECT = 2000, 0.25
 PARTS = np.array([WEIGHTS["alpha"], 1]) / (WEIGHTS["alpha"] + 1)  # the exponent's, the mobility's

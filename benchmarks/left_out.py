@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from anodiff.experiments.experiment import KINDS
-from anodiff.motions.names import ANOMALOUS
-from anodiff.pooled.network import CLASSES
+from anodiff.fit.network import CLASSES
+from anodiff.models.experiments.experiment import KINDS
+from anodiff.models.motions import ANOMALOUS
 from anodiff.training.motion import examples, fit, varied
 
 FOLDS = (

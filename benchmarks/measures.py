@@ -21,7 +21,7 @@ from scipy.special import gamma
 from scipy.stats import sem
 
 import anodiff
-from anodiff.cleaning.clean import prepare
+from anodiff.io.cleaning.clean import prepare
 
 # Each MSD along an axis, with time in frames.
 MSDS = {

@@ -1,6 +1,6 @@
 """`identify` on untidy experiments: ``python -m benchmarks.untidy [N_FILMS [SEED]]``.
 
-The simulator here shares no code with `anodiff.experiments`, from which the network learned.
+The simulator here shares no code with `anodiff.models.experiments`, from which the network learned.
 N_FILMS is for each kind and size of film.
 """
 

@@ -5,9 +5,9 @@ from functools import lru_cache
 import numpy as np
 from scipy import fft
 
-from anodiff.checks import Array
-from anodiff.statistics.quantiles import cell_centres
-from anodiff.theory import fgn_acvf
+from anodiff.models.theory import fgn_acvf
+from anodiff.utils.quantiles import cell_centres
+from anodiff.utils.validation import Array
 
 _SHORTEST = 32
 _FEWEST_TURNS = 2  # anything slower cannot be told from a long memory

@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from anodiff.checks import Array, as_series, positive
 from anodiff.hurst.cycles import without_cycles
+from anodiff.utils.validation import Array, as_series, positive
 
 Mean = Literal["zero", "removed if plain", "possible", "unknown"]
 _VALUES_IN_CACHE = 2**17

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from anodiff.checks import Array, one_of
+from anodiff.utils.validation import Array, one_of
 
 FOLDER = Path(__file__).parent
 

@@ -5,8 +5,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
+from anodiff.models.theory import MODELS
 from anodiff.plots.tables import score_map
-from anodiff.theory import MODELS
 
 
 def confusion(ax: Axes, truth: ArrayLike, answers: ArrayLike) -> Axes:

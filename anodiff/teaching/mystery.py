@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from anodiff.simulation.benchmark import LabelledTracks, benchmark_tracks
+from anodiff.models.benchmark import LabelledTracks, benchmark_tracks
 
 _TOLERANCE = 0.25
 

@@ -6,12 +6,12 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from anodiff.checks import Array, as_numbers
-from anodiff.findings import Finding
+from anodiff.tracks.container import AXES, ERRORS, Tracks
+from anodiff.tracks.findings import Finding
 from anodiff.tracks.flat import without_flat_axes
-from anodiff.tracks.form import AXES, ERRORS, Tracks
 from anodiff.tracks.movies import part_movies
-from anodiff.units import Calibration
+from anodiff.tracks.units import Calibration
+from anodiff.utils.validation import Array, as_numbers
 
 TrackInput: TypeAlias = Tracks | pd.DataFrame | Array | Sequence[Any]
 _AS_GOOD_AS_INFINITE = 1e38  # some trackers write the largest float for an absent spot

@@ -5,8 +5,8 @@ from functools import reduce
 
 import numpy as np
 
-from anodiff.checks import Array
-from anodiff.tracks.form import Tracks
+from anodiff.tracks.container import Tracks
+from anodiff.utils.validation import Array
 
 _ROUNDING = 1e-6  # of the track's longest axis; single precision rounds a little finer than this
 _MOST_MOVES_BY_CHANCE = 10  # so many whole-pixel moves all lie along one axis once in 1,000 tracks

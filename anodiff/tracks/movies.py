@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from anodiff.checks import Array
-from anodiff.findings import Finding
-from anodiff.tracks.form import Tracks, comparable
+from anodiff.tracks.container import Tracks, comparable
+from anodiff.tracks.findings import Finding
+from anodiff.utils.validation import Array
 
 # Headings that name a recording, and those that name something which no track can leave.
 _MOVIES = "movie|film|video|file|fov|series|scene|table"

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from anodiff.tracks.form import Tracks
+from anodiff.tracks.container import Tracks
 
 _GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly between whole numbers
 

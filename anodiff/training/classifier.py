@@ -10,12 +10,12 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from anodiff.checks import Array
-from anodiff.classifier.classify import classify
-from anodiff.classifier.features import PADDED_LENGTHS
-from anodiff.studies.scores import score_classifier
+from anodiff.choose.classifier.classify import classify
+from anodiff.choose.classifier.features import PADDED_LENGTHS
+from anodiff.models.scoring import score_classifier
 from anodiff.training.classifier_data import SHORTEST, training_batch
 from anodiff.training.classifier_model import build_classifier
+from anodiff.utils.validation import Array
 
 Batch = tuple[dict[str, Array], Array]
 

@@ -4,19 +4,19 @@ import numpy as np
 from numpy.random import Generator
 from scipy.stats import ortho_group
 
-from anodiff.checks import Array
-from anodiff.classifier.features import (
+from anodiff.choose.classifier.features import (
     EXPOSURE_CLASSES,
     OTHER_KINDS,
     PADDED_LENGTHS,
     network_inputs,
     pad_tracks,
 )
-from anodiff.classifier.outputs import BLURRED_SHARE, N_CELLS, OTHER_SHARE, TRAINING_PRIOR
-from anodiff.simulation import benchmark
-from anodiff.simulation.camera import observe
-from anodiff.simulation.impostors import impostor_tracks
-from anodiff.theory import ALPHA_GRID, MODELS
+from anodiff.choose.classifier.outputs import BLURRED_SHARE, N_CELLS, OTHER_SHARE, TRAINING_PRIOR
+from anodiff.models import benchmark
+from anodiff.models.camera import observe
+from anodiff.models.impostors import impostor_tracks
+from anodiff.models.theory import ALPHA_GRID, MODELS
+from anodiff.utils.validation import Array
 
 SHORTEST = 9
 _PLAIN_SHARE = 0.12

@@ -7,11 +7,11 @@ import numpy as np
 from keras import layers, ops
 from scipy.interpolate import BSpline
 
-from anodiff.checks import Array
-from anodiff.classifier.evidence import N_CURVES
-from anodiff.classifier.features import EXPOSURE_CLASSES, N_CHANNELS, N_SUMMARY, OTHER_KINDS
-from anodiff.classifier.outputs import N_CELLS, TRAINING_PRIOR
-from anodiff.theory import ALPHA_GRID, MODELS
+from anodiff.choose.classifier.evidence import N_CURVES
+from anodiff.choose.classifier.features import EXPOSURE_CLASSES, N_CHANNELS, N_SUMMARY, OTHER_KINDS
+from anodiff.choose.classifier.outputs import N_CELLS, TRAINING_PRIOR
+from anodiff.models.theory import ALPHA_GRID, MODELS
+from anodiff.utils.validation import Array
 
 Tensor = Any
 _CURVE_MODELS = ("fbm", "fbm", "fbm", "sbm", "sbm")

@@ -5,9 +5,9 @@ from pathlib import Path
 import keras
 import numpy as np
 
-from anodiff.checks import Array
-from anodiff.hurst.acvf import NETWORK_LAGS
-from anodiff.studies.hurst import LENGTHS, acvf_examples
+from anodiff.hurst.estimators import NETWORK_LAGS
+from anodiff.hurst.monte_carlo import LENGTHS, acvf_examples
+from anodiff.utils.validation import Array
 
 TRAINING_PER_LENGTH, HELD_OUT_PER_LENGTH = 262_144, 32_768
 BATCH, PATIENCE, MOST_EPOCHS = 64, 3, 30

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from joblib import parallel_config
 
-from anodiff.checks import Array
-from anodiff.cleaning.clean import prepare
-from anodiff.experiments.experiment import KINDS, draw_experiment
-from anodiff.motions.names import ANOMALOUS, NONE
-from anodiff.parallel import run_jobs
-from anodiff.pooled.network import CLASSES, FAMILIES, OUTPUT_STARTS, network_inputs
-from anodiff.statistics.summaries import ENOUGH_POINTS, summarise
+from anodiff.fit.network import CLASSES, FAMILIES, OUTPUT_STARTS, network_inputs
+from anodiff.fit.summaries import ENOUGH_POINTS, summarise
+from anodiff.io.cleaning.clean import prepare
+from anodiff.models.experiments.experiment import KINDS, draw_experiment
+from anodiff.models.motions import ANOMALOUS, NONE
+from anodiff.utils.parallel import run_jobs
+from anodiff.utils.validation import Array
 
 N_PARTS, PART, N_HELD_OUT = 250, 1000, 6000
 WIDTHS, BATCH, EPOCHS = (192, 128, 96), 256, 60

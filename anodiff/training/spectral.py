@@ -11,8 +11,8 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from anodiff.statistics.spectral_features import spectral_features
-from anodiff.studies.scores import score_classifier
+from anodiff.models.scoring import score_classifier
+from anodiff.spectra.features import spectral_features
 from anodiff.training.export import write_record
 
 TRACKS_BY_DIMENSION = {1: 100_000, 2: 40_000, 3: 30_000}

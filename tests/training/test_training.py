@@ -1,6 +1,6 @@
 import numpy as np
 
-from anodiff.classifier.outputs import N_CELLS, OTHER_SHARE, TRAINING_PRIOR
+from anodiff.choose.classifier.outputs import N_CELLS, OTHER_SHARE, TRAINING_PRIOR
 from anodiff.networks import run_network
 from anodiff.training.classifier_data import training_batch
 

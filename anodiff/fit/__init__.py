@@ -1,0 +1,1 @@
+"""Fit a motion that the user names."""

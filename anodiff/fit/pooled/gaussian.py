@@ -1,0 +1,192 @@
+"""Fit a Gaussian motion to all the tracks together, by maximum likelihood."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from anodiff.fit.likelihood.hypotheses import matching_white
+from anodiff.fit.parameters import parameter_table
+from anodiff.fit.pooled.mixture import Camera, Evaluation, Mixture
+from anodiff.fit.pooled.reduced import FEWEST_POINTS, ReducedTracks
+from anodiff.fit.pooled.region import Region, plausible_region
+from anodiff.fit.pooled.scan import Scan, broad_likelihood, scan
+from anodiff.fit.pooled.table import Request, scaled_msd, size_of, tabulate
+from anodiff.models.camera import blurred_msd
+from anodiff.models.motions import BROWNIAN, MOTIONS, Motion
+from anodiff.tracks import Tracks
+from anodiff.utils.validation import Array
+
+_SHUTTER_MARGIN = 0.02  # no shutter is quite square, and the noise takes up the difference
+_CLOSE = 0.4  # of the scan's step: the half width of a table that errs by far less than 1 in all
+_MOST_MOVES = 6  # of such a table, after a best shape at its edge
+_OUT_OF_THE_RACE = 10  # times the root of the tracks' number: more than a wide table can err by
+
+# BLAS rounds differently on more threads, and the optimiser would then stop somewhere else.
+one_thread = threadpool_limits.wrap(1)
+
+
+@dataclass
+class GaussianFit:
+    """One motion, at its best for some tracks."""
+
+    model: Mixture
+    fit: Evaluation
+    scan: Scan
+    sample: Mixture | None = None  # the same model on fewer tracks, if there are many
+
+    @property
+    def motion(self) -> Motion:
+        return self.model.table.motion
+
+    @property
+    def reduced(self) -> ReducedTracks:
+        return self.model.table.reduced
+
+    @cached_property
+    @one_thread
+    def region(self) -> Region:
+        return plausible_region(self.fit, self.sample or self.model)
+
+    @cached_property
+    def parameters(self) -> pd.DataFrame:
+        """The motion's own parameters and the noise, with their intervals and units."""
+        reduced, (shape, white, factor) = self.reduced, self.region
+        calibration = reduced.tracks.calibration
+        factor = factor * reduced.unit**2 / size_of(self.motion, shape)
+        values = self.motion.parameters(
+            factor, reduced.tick * calibration.interval, self.dim, *shape
+        )
+        values["noise"] = reduced.unit * np.sqrt(white)
+        intervals = {name: np.array(_interval(value)) for name, value in values.items()}
+        if self.model.camera.noise is None:
+            intervals["noise"] *= [1, 1 - _SHUTTER_MARGIN, 1 + _SHUTTER_MARGIN]
+        return parameter_table(intervals, calibration)
+
+    @property
+    def dim(self) -> float:
+        """The mean number of axes of a track."""
+        return float((self.reduced.n_data > 0).sum(axis=0).mean())
+
+    @property
+    def few_are_odd(self) -> bool:
+        """If many tracks count as odd, they are part of the motion, and must not be left out."""
+        n_tracks = len(self.reduced.rows)
+        return self.fit.shares.sum() >= min(0.98 * n_tracks, max(n_tracks - 1.5, 0.8 * n_tracks))
+
+    @cached_property
+    def exposure(self) -> float:
+        """The share of a frame with the shutter open: the caller's, or the one that fits best."""
+        if (known := self.model.camera.exposure) is not None:
+            return known
+        shares = np.linspace(1, 0, 11)
+        whites = np.array([matching_white(partial(self.blurred, exposure=e)) for e in shares])
+        white = whites[0] + self.fit.parameters.sharpness[0] * (whites[-1] - whites[0])
+        return float(np.interp(white, whites, shares))
+
+    def blurred(self, lags: Array, exposure: float) -> Array:
+        """Return `scaled_msd` through a shutter, at lags in frames."""
+        shape, tick = self.fit.parameters.shape, self.reduced.tick
+        return blurred_msd(lambda time: scaled_msd(self.motion, time / tick, shape), lags, exposure)
+
+    def msd_at(self, lag: float) -> tuple[float, float, float]:
+        """Return the MSD of the motion alone at a lag in frames, and its interval."""
+        shape, _, factor = self.region
+        msd = scaled_msd(self.motion, np.array([lag / self.reduced.tick]), shape)
+        return _interval(self.dim * self.reduced.unit**2 * factor * msd)
+
+
+def _interval(values: Array) -> tuple[float, float, float]:
+    return float(values[0]), float(values.min()), float(values.max())
+
+
+@one_thread
+def fit_gaussian(tracks: Tracks | ReducedTracks, motion: str, camera: Camera) -> GaussianFit:
+    """Fit one motion to prepared tracks."""
+    if isinstance(tracks, Tracks):
+        tracks = ReducedTracks(tracks.keep(tracks.unfit(FEWEST_POINTS) == ""))
+    if not tracks.n_data.any():
+        raise ValueError(f"no track has {FEWEST_POINTS} points that differ")
+    scans = scan(tracks.sample, [MOTIONS[motion]], camera.exposure)
+    return _refine(fit_rivals(tracks.sample, scans, camera)[motion], tracks)
+
+
+@one_thread
+def fit_rivals(
+    reduced: ReducedTracks, scans: dict[str, Scan], camera: Camera
+) -> dict[str, GaussianFit]:
+    """Fit each motion of the scan: near its best shape there, and then more closely."""
+    odd, exposures = broad_likelihood(scans), (1.0 if camera.exposure is None else camera.exposure,)
+    requests = [_around(MOTIONS[name], found.best, 1) for name, found in scans.items()]
+    fits: dict[str, GaussianFit] = {}
+    for table in tabulate(reduced, requests, exposures):
+        name, model = table.motion.name, Mixture(table, camera, odd)
+        starts = [model.first_guess(scans[name].best)]
+        if BROWNIAN.name in fits and not table.motion.one_size:  # its atoms are a good start
+            starts.append(fits[BROWNIAN.name].fit.parameters._replace(shape=scans[name].best))
+        fits[name] = GaussianFit(model, model.maximise(*starts), scans[name])
+    moving = [found for found in fits.values() if found.motion.shapes]
+    for _ in range(_MOST_MOVES):
+        floor = max(found.fit.value for found in fits.values()) - _OUT_OF_THE_RACE * len(odd) ** 0.5
+        if not (moving := [found for found in moving if found.fit.value > floor]):
+            break
+        requests = [_around(f.motion, f.fit.parameters.shape, _CLOSE) for f in moving]
+        for found, table in zip(moving, tabulate(reduced, requests, exposures), strict=True):
+            model = Mixture(table, camera, odd)
+            closer = model.maximise(found.fit.parameters)
+            fits[found.motion.name] = GaussianFit(model, closer, found.scan)
+        moving = [fits[f.motion.name] for f in moving if _at_edge(fits[f.motion.name])]
+    # A motion must not win because the atoms of its rivals were stuck in a poorer place.
+    leader = max(fits.values(), key=lambda found: found.fit.value).fit
+    for found in fits.values():
+        alike = len(found.fit.parameters.atoms) == len(leader.parameters.atoms)
+        if alike and floor < found.fit.value < leader.value - 1:
+            again = found.model.maximise(
+                leader.parameters._replace(shape=found.fit.parameters.shape)
+            )
+            found.fit = max(found.fit, again, key=lambda fit: fit.value)
+    return fits
+
+
+def _refine(rough: GaussianFit, reduced: ReducedTracks) -> GaussianFit:
+    """Fit all of the film, with the exposure in full, and with one noise if that will do."""
+    camera, start, sample = rough.model.camera, rough.fit.parameters, rough.reduced
+    exposures = (1.0, 0.0) if camera.exposure is None else (camera.exposure,)
+    odd = rough.model.odd if sample is reduced and rough.few_are_odd else None
+    (table,) = tabulate(sample, [_around(rough.motion, start.shape, _CLOSE)], exposures)
+    model, even = (Mixture(table, camera._replace(one_noise=one), odd) for one in (False, True))
+    uneven = model.maximise(start)
+    best = even.maximise(uneven.parameters, tolerance=3e-4)
+    # Chance gains about 1 in log-likelihood for each class of length.
+    model, best = (
+        (model, uneven) if uneven.value > best.value + 2 + 2 * even.n_classes else (even, best)
+    )
+    if sample is reduced:
+        return GaussianFit(model, best, rough.scan)
+    request = _around(rough.motion, best.parameters.shape, _CLOSE, most_nodes=4)
+    whole = Mixture(tabulate(reduced, [request], exposures, 14)[0], model.camera, None, model.edges)
+    return GaussianFit(whole, whole.newton(model, best), rough.scan, Mixture(table, model.camera))
+
+
+def _around(motion: Motion, centre: Array, width: float, most_nodes: int = 5) -> Request:
+    """Set Chebyshev's nodes within `width` of the scan's steps to each side of a shape."""
+    nodes = []
+    for (low, high, n_scanned, n_nodes), value in zip(motion.shapes, centre, strict=True):
+        half = (high - low) * (width / (n_scanned - 1) if n_scanned > 1 else 0.5)
+        middle = np.clip(value, low + half, high - half)
+        nodes.append(middle - half * np.cos(np.linspace(0, np.pi, min(n_nodes, most_nodes))))
+    return Request(motion, tuple(nodes))
+
+
+def _at_edge(found: GaussianFit) -> bool:
+    """Tell whether the likelihood still climbs at an edge of the table that could be moved."""
+    shape, slopes = found.fit.parameters.shape, found.fit.gradient
+    for i, (nodes, limits) in enumerate(
+        zip(found.model.table.nodes, found.motion.shapes, strict=True)
+    ):
+        inside = limits.low + 1e-6 < shape[i] < limits.high - 1e-6
+        if inside and np.isclose(shape[i], nodes[[0, -1]]).any() and abs(slopes[i]) > 0.5:
+            return True
+    return False

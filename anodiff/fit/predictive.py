@@ -1,0 +1,73 @@
+"""Draw tracks from a fit, with the frames and first positions of the real ones."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from anodiff.fit.pooled.gaussian import GaussianFit
+from anodiff.fit.summaries import ENOUGH_POINTS
+from anodiff.models.camera import step_acvf
+from anodiff.models.gaussian import gaussian_steps
+from anodiff.tracks import Tracks
+from anodiff.utils.validation import Array
+
+_FEWEST_POINTS, _MOST_COPIES = 10_000, 30
+
+
+def template(tracks: Tracks) -> tuple[Tracks, Array]:
+    """Return a sample of many tracks, or copies of a few; and which track each one is."""
+    rows = np.flatnonzero(tracks.sample(ENOUGH_POINTS).n_points > 1)
+    rows = np.tile(rows, min(-(-_FEWEST_POINTS // len(tracks.owner)), _MOST_COPIES))
+    return tracks.take(rows), rows
+
+
+def paths_like(tracks: Tracks, draw: Callable[[int, int, int], Array]) -> Array:
+    """Return a position for each point, from `draw(n_tracks, n_steps, stride)`.
+
+    That gives paths (track, step, axis). Tracks are drawn together if they have one stride, and
+    lengths within a factor of 2.
+    """
+    strides = tracks.strides[tracks.owner]
+    ages, paths = tracks.ages() // strides, np.zeros(tracks.positions.shape)
+    powers = np.log2(tracks.by_track(np.maximum, ages).clip(2, 2**20) - 1).astype(int) + 1
+    batches = strides * 32 + powers[tracks.owner]
+    for batch in np.unique(batches):
+        points, (stride, power) = np.flatnonzero(batches == batch), divmod(int(batch), 32)
+        _, owner = np.unique(tracks.owner[points], return_inverse=True)
+        walks = draw(owner[-1] + 1, 2**power, stride)
+        paths[points] = walks[owner, ages[points].clip(max=2**power)] - walks[owner, 0]
+    return paths
+
+
+def filmed(
+    tracks: Tracks, paths: Array, variances: Array | float, pixel: float, rng: np.random.Generator
+) -> Tracks:
+    """Add noise of these variances, of which rounding to a `pixel` makes a part."""
+    paths = paths + np.sqrt(np.maximum(variances - pixel**2 / 12, 0)) * rng.normal(size=paths.shape)
+    if pixel:
+        offsets = rng.random((len(tracks), paths.shape[1]))[tracks.owner]
+        paths = pixel * np.round(paths / pixel + offsets)
+    return replace(tracks, positions=tracks.positions[tracks.first_points()] + paths)
+
+
+def imitate_gaussian(found: GaussianFit, pixel: float, rng: np.random.Generator) -> Tracks:
+    """Give each track the size that the fit found for it."""
+    reduced, fit, p = found.reduced, found.fit, found.fit.parameters
+    tracks, rows = template(reduced.tracks)
+    rows = reduced.rows.searchsorted(rows).clip(max=len(reduced.rows) - 1)
+    chances = fit.shares[rows].cumsum(axis=1)
+    atom = (chances < rng.random((len(rows), 1)) * chances[:, -1:]).sum(axis=1)
+    scales = reduced.unit**2 * fit.scales[rows, atom][:, None]
+
+    def draw(n_tracks: int, n_steps: int, stride: int) -> Array:
+        acvf = step_acvf(found.blurred(stride * np.arange(n_steps + 2), found.exposure))
+        steps = gaussian_steps(acvf, n_tracks * reduced.dim, rng)
+        return steps.reshape(n_tracks, reduced.dim, -1).cumsum(axis=-1).swapaxes(1, 2)
+
+    sizes = np.sqrt(scales * np.exp(p.atoms[atom, None]) * p.motion_factors())
+    if found.model.camera.noise is not None:  # a noise that is given is not scaled with its track
+        scales = np.full_like(scales, reduced.unit**2)
+    variances = (scales * (p.white * p.noise_factors()).T[atom])[tracks.owner]
+    variances = variances if tracks.errors is None else variances * tracks.errors**2
+    return filmed(tracks, paths_like(tracks, draw) * sizes[tracks.owner], variances, pixel, rng)

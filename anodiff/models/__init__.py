@@ -1,0 +1,1 @@
+"""Models of motion: their theory, a camera, and every simulator."""

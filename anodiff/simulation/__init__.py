@@ -1,1 +1,0 @@
-"""Random tracks: the five models, and what a camera and the AnDi benchmark do to them."""

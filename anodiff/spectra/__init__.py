@@ -1,0 +1,1 @@
+"""The spectral indicators of Iglesias Martínez et al. (2025)."""

@@ -1,1 +1,0 @@
-"""Numbers computed from a series or from tracks, with no model fitted."""

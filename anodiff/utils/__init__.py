@@ -1,0 +1,1 @@
+"""Argument checks, parallel work, compilation and quantiles."""

@@ -1,0 +1,126 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import anodiff
+from anodiff.fit.pooled.gaussian import fit_gaussian
+from anodiff.fit.pooled.mixture import Camera
+from anodiff.io.cleaning.clean import prepare
+from benchmarks.films import MOTION, film
+from benchmarks.identify import spoilt
+from benchmarks.untidy import among_fences
+
+
+def test_intervals_cover_and_are_not_idle(rng):
+    rows = []
+    for kind in ["brownian", "well", "directed", "persistent, diffusing", "fbm"] * 8:
+        tracks, truth = film(kind, True, rng, share=0.2)
+        table = anodiff.fit_motion(tracks, MOTION.get(kind, kind)).parameters
+        rows.append(table.assign(truth=pd.Series(truth)).dropna())
+    table = pd.concat(rows)
+    assert table.eval("low <= truth <= high").mean() > 0.88
+    misses = table.drop("noise").eval("abs(value - truth) / (high - low)")
+    assert 0.1 < misses.mean() < 0.3  # a Gaussian error gives 0.2
+
+
+def test_stated_errors_narrow_the_interval(rng):
+    table = spoilt("by point, stated", 0.6, True, rng)
+    table[["x_error", "y_error"]] *= 0.5  # only their ratios count
+    stated, plain = (
+        anodiff.fit_motion(t, "fbm", exposure=1).parameters for t in (table, table.iloc[:, :4])
+    )
+    widths = [fit.eval("high - low")["alpha"] for fit in (stated, plain)]
+    assert widths[0] < 0.9 * widths[1] and stated.value["alpha"] == pytest.approx(0.6, abs=0.05)
+
+
+def test_the_gradient_is_that_of_the_likelihood(rng):
+    tracks = film("persistent, diffusing", True, rng, share=0.1)[0]
+    found = fit_gaussian(prepare(tracks), "persistent", Camera())
+    model = type(found.model)(found.model.table, found.model.camera._replace(one_noise=False))
+    point = np.concatenate(found.fit.parameters) + rng.uniform(0, 0.02, len(model.limits))
+    slopes = [
+        (model.evaluate(point + nudge).value - model.evaluate(point - nudge).value) / 2e-6
+        for nudge in 1e-6 * np.eye(len(point))
+    ]
+    assert np.allclose(model.evaluate(point).gradient, slopes, rtol=1e-4, atol=1e-3)
+
+
+def test_no_interval_collapses_at_a_limit(rng):
+    for _ in range(6):
+        found = anodiff.fit_motion(rng.normal(size=(30, 30, 2)).cumsum(1), "brownian", exposure=0)
+        assert found.parameters.high["noise"] > 0.05
+    assert (
+        anodiff.fit_motion(rng.normal(size=(1, 5, 2)).cumsum(1), "brownian").parameters.high.min()
+        > 0.1
+    )
+
+
+def test_tumbles_are_not_taken_for_noise():
+    rng, ratios = np.random.default_rng(1), []
+    for _ in range(7):
+        tracks, truth = film("tumbling", True, rng)
+        fitted = anodiff.fit_motion(tracks, "persistent").parameters.value["persistence_time"]
+        ratios.append(fitted / truth["persistence_time"])
+    assert np.abs(np.log(ratios)).max() < 0.2
+
+
+def test_fences_give_their_spacing_and_the_long_time_diffusivity(rng):
+    tracks = among_fences(rng, (60, 400 * 8, 2), side=5, passes=0.01)[:, ::8]
+    far = np.mean((tracks[:, 100:] - tracks[:, :-100]) ** 2)
+    near = np.mean((tracks[:, 30:] - tracks[:, :-30]) ** 2)
+    fit = anodiff.fit_motion(anodiff.observe(tracks, noise=0.2, rng=rng), "hindered", dt=0.1)
+    value = fit.parameters.value
+    assert fit.fits and value["compartment_size"] == pytest.approx(5, rel=0.15)
+    assert value["long_diffusivity"] == pytest.approx((far - near) / 2 / 7, rel=0.15)
+    assert value["hop_time"] == pytest.approx(25 / 4 / value["long_diffusivity"], rel=0.3)
+
+
+@pytest.mark.parametrize("model", ["attm", "ctrw", "sbm", "lw"])
+def test_non_gaussian_models_give_the_ensembles_msd_and_pass_their_check(rng, model):
+    alpha = 1.5 if model == "lw" else 0.6
+    tracks = 3 * anodiff.simulate(model, alpha, 60, n_tracks=600, dim=2, rng=rng)
+    fit = anodiff.fit_motion(anodiff.observe(tracks, noise=0.2, rng=rng), model, dt=0.5)
+    exponent, factor = fit.parameters.value[["alpha", "diffusivity"]]
+    assert fit.fits and exponent == pytest.approx(alpha, abs=0.12)
+    assert 4 * factor * 10**exponent == pytest.approx(anodiff.ensemble_msd(tracks, [20]), rel=0.35)
+
+
+@pytest.mark.parametrize("motion", ["brownian", "attm", "ctrw", "sbm", "directed"])
+def test_a_wrong_motion_fails_its_check_in_the_first_line(motion):
+    tracks = anodiff.simulate("fbm", 1.6, 60, n_tracks=60, dim=2, rng=0)
+    fit = anodiff.fit_motion(tracks, motion, noise=0, exposure=0)
+    assert fit.fits is False and "does not fit" in str(fit).splitlines()[0]
+
+
+def test_steps_that_shrink_linearly_are_not_scaled_brownian_motion(rng):
+    steps = rng.normal(size=(150, 100, 2)) * np.linspace(1, 0.1, 100)[:, None]
+    assert "age" in anodiff.fit_motion(steps.cumsum(axis=1), "sbm").differs_in
+
+
+def test_a_given_noise_is_used_as_given_so_a_plateau_does_not_fit(rng):
+    tracks = rng.normal(0, 0.1, (100, 50, 2)).cumsum(axis=1) + rng.normal(0, 0.3, (100, 50, 2))
+    given = anodiff.fit_motion(tracks, "brownian", noise=0.1, exposure=0)
+    assert given.parameters.value["noise"] == pytest.approx(0.1) and given.fits is False
+    assert anodiff.fit_motion(tracks, "brownian").fits
+
+
+def test_with_no_exposure_the_noise_spans_all_and_says_what_it_assumes(rng):
+    tracks = rng.normal(0, 0.1, (100, 50, 2)).cumsum(axis=1) + rng.normal(0, 0.03, (100, 50, 2))
+    fit = anodiff.fit_motion(tracks, "brownian")
+    assert fit.parameters.eval("low < 0.03 < high")["noise"] and "for an exposure of" in str(fit)
+
+
+def test_few_steps_are_untested_and_bad_names_refused(rng):
+    tracks = rng.normal(size=(2, 20, 2)).cumsum(axis=1)
+    assert anodiff.fit_motion(tracks, "fbm").fits is None
+    assert anodiff.fit_motion(tracks[:1, :3], "states").parameters.empty
+    with pytest.raises(ValueError, match="hindered"):
+        anodiff.fit_motion(tracks, "hop")
+    with pytest.raises(ValueError, match="n_states"):
+        anodiff.fit_motion(tracks, "fbm", n_states=2)
+
+
+def test_no_scale_is_given_that_short_tracks_cannot_tell(rng):
+    tracks = anodiff.simulate("fbm", 0.7, 17, n_tracks=1500, dim=2, rng=rng)
+    table = anodiff.exponent_by_scale(anodiff.observe(tracks, noise=0.3, rng=rng))
+    assert table.scale.tolist() == [1, 2, 4] and table.eval("alpha_low < 0.7 < alpha_high").all()

@@ -1,0 +1,157 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.integrate import quad
+
+import anodiff
+from anodiff.io.cleaning.clean import prepare
+from anodiff.measure.cohorts import _gaussian_covariance
+from anodiff.measure.terms import Terms
+from benchmarks.measures import MSDS, bound_and_free_film, gaussian_film, msd_scores, untidy_film
+
+VALUES = ["msd", "msd_low", "msd_high"]
+
+
+@pytest.mark.parametrize("motion", MSDS)
+def test_bands_hold_the_truth_and_are_narrow(rng, motion):
+    films = (gaussian_film(rng, motion, blur=blur) for blur in (False, True, False, True))
+    scores = pd.DataFrame(msd_scores(anodiff.corrected_msd(film), motion) for film in films).mean()
+    assert min(scores["MSD covered"], scores["alpha covered"]) >= 0.9
+    assert scores["MSD error"] < 0.1 and scores["alpha error"] < 0.06
+    assert scores["alpha band"] < 0.45
+
+
+@pytest.mark.parametrize("bound", [False, True])
+def test_the_curve_does_not_bend_where_slow_tracks_last_longer(rng, bound):
+    tracks, level = bound_and_free_film(rng) if bound else untidy_film(rng, "Brownian")
+    first, later = anodiff.pooled_msd(tracks, [5, 37])
+    assert later / first < 0.7 * 37 / 5
+    scores = msd_scores(anodiff.corrected_msd(tracks), "Brownian", level)
+    assert scores["MSD covered"] == scores["alpha covered"] == 1
+    assert scores["MSD error"] < 0.15
+
+
+def test_noise_may_be_a_quick_trap_unless_it_is_given(rng):
+    film = gaussian_film(rng, "Brownian", noise=1.0)  # the first lag has 2 of motion and 4 of noise
+    unknown, right, none = (
+        anodiff.corrected_msd(film, noise=noise, exposure=0).iloc[0] for noise in (None, 1, 0)
+    )
+    assert unknown.msd_low < 2 and unknown.msd_high > 5.9
+    assert 1.7 < right.msd_low < 2 < right.msd_high < 2.3
+    assert none.msd == pytest.approx(6, rel=0.04)
+
+
+def test_a_given_exposure_is_undone(rng):
+    film = gaussian_film(rng, "Brownian", noise=0, blur=True)
+    full, none = (anodiff.corrected_msd(film, noise=0, exposure=share).msd[0] for share in (1, 0))
+    assert full == pytest.approx(2, rel=0.04)
+    assert none == pytest.approx(2 * 2 / 3, rel=0.05)
+
+
+def test_a_few_straight_tracks_are_ballistic(rng):
+    for _ in range(5):
+        tracks = [rng.normal(rng.normal(0, 5, 2), 1, (n, 2)).cumsum(axis=0) for n in (20, 50, 150)]
+        assert anodiff.corrected_msd(tracks, clean=False).alpha[4] > 1.8
+
+
+def test_uneven_times_on_a_fine_grid(rng):
+    gaps = 1 + rng.exponential(100, 6000).astype(int)
+    x = rng.normal(0, np.sqrt(gaps)).cumsum()
+    tracks = pd.DataFrame({"track": np.arange(6000) // 100, "frame": gaps.cumsum(), "x": x})
+    table = anodiff.corrected_msd(tracks, clean=False).head(8)
+    assert np.allclose(table.msd / table.lag, 1, rtol=0.1)
+
+
+def test_units_order_and_preparation_change_nothing(rng):
+    tracks = untidy_film(rng, "hindered")[0][:100]
+    table = anodiff.corrected_msd(tracks, noise=0.5)
+    other = anodiff.corrected_msd([1e-6 * t for t in tracks[::-1]], noise=0.5e-6, dt=0.02)
+    assert np.allclose(other[VALUES] * 1e12, table[VALUES], rtol=0.005)
+    assert np.allclose(other.alpha, table.alpha, atol=1e-3)
+    assert np.allclose(other.time, 0.02 * table.lag) and set(other.time_unit) == {"s"}
+    pd.testing.assert_frame_equal(anodiff.corrected_msd(prepare(tracks), noise=0.5), table)
+
+
+@given(st.integers(0, 10**6), st.integers(1, 3), st.sampled_from([None, 0, 5]))
+def test_any_steps_get_an_answer_inside_its_band(seed, dim, noise):
+    rng = np.random.default_rng(seed)
+    tracks = []
+    for n in rng.integers(2, 30, rng.integers(1, 5)):
+        tracks.append(rng.choice([0, 1, 30]) * rng.normal(size=(n, dim)).cumsum(axis=0))
+        tracks[-1][1:-1][rng.random(n - 2) < 0.3] = np.nan
+    table = anodiff.corrected_msd(tracks, noise=noise, clean=False)
+    assert (table.msd_low <= 1.001 * table.msd).all() and (
+        table.msd <= 1.001 * table.msd_high
+    ).all()
+    assert table.msd.is_monotonic_increasing and np.isfinite(table[VALUES]).all(axis=None)
+    assert not (
+        (table.alpha < table.alpha_low - 1e-6) | (table.alpha > table.alpha_high + 1e-6)
+    ).any()
+    assert "nan" not in anodiff.describe_msd(table)
+
+
+def test_bad_input_is_named():
+    with pytest.raises(ValueError, match="no steps"):
+        anodiff.corrected_msd(np.zeros((5, 1, 2)))
+    for name in ("noise", "exposure", "dt"):
+        with pytest.raises(ValueError, match=name):
+            anodiff.corrected_msd([[[0], [1], [3]]], **{name: -1})
+
+
+def test_the_covariance_of_time_averages_matches_dense_matrices():
+    times, lags = np.arange(13), np.array([1, 2, 5])
+    msd = np.r_[0, times[1:] ** 0.7 + 0.3]
+    points = (msd[times, None] + msd[times] - msd[np.abs(times[:, None] - times)]) / 2
+    moves = [np.eye(13)[lag:] - np.eye(13)[:-lag] for lag in lags]
+    dense = [[2 * np.mean((a @ points @ b.T) ** 2) for a in moves] for b in moves]
+    assert np.allclose(_gaussian_covariance(msd, lags), dense)
+
+
+def test_slopes_and_transforms_are_those_of_the_terms():
+    terms, time = Terms.between(1, 2), np.array([1.5])
+    numeric = (terms.msd(time * 1.0001) - terms.msd(time)) / 1e-4
+    assert np.allclose(terms.slope(time), numeric, rtol=1e-3)
+    for term, value in enumerate(terms.transform(np.array([-0.5j]))[:, 0]):  # at s = 0.5
+        integral = quad(lambda t, i=term: terms.msd(np.array([t]))[i, 0] * np.exp(-t / 2), 0, 60)[0]
+        assert value == pytest.approx(integral / 2)
+
+
+@pytest.mark.parametrize(
+    ("alpha", "width", "words"),
+    [
+        ([0.5] * 4, 0.05, "alpha is 0.5 (0.45 to 0.55) from 20 ms to 10 s"),
+        ([0.5, 0.5, 0.5, 0.9], 0.25, "alpha is 0.5 (0.25 to 0.75) from 20 ms to 1 s"),
+        ([1] * 4, 0.7, "alpha is between 0.30 and 1.70 from 20 ms to 10 s"),
+        (
+            [0.5, 0.5, 0.5, 0.9],
+            0.05,
+            "alpha is 0.5 (0.45 to 0.55) from 20 ms to 1 s, "
+            "and rises to 0.9 (0.85 to 0.95) by 10 s",
+        ),
+        (
+            [1.0, 0.6, 0.3, 0.9],
+            0.1,
+            "alpha is 1.0 (0.90 to 1.10) at 20 ms, falls to 0.3 (0.20 to 0.40) by 1 s, "
+            "and rises to 0.9 (0.80 to 1.00) by 10 s",
+        ),
+        (
+            [0.2, 1, 1, 1],
+            [0.6, 0.1, 0.1, 0.1],
+            "alpha is 1.0 (0.90 to 1.10) from 100 ms to 10 s; at shorter times it is uncertain",
+        ),
+    ],
+)
+def test_only_changes_beyond_the_bands_are_put_into_words(alpha, width, words):
+    table = pd.DataFrame(
+        {"time": [0.02, 0.1, 1, 10], "alpha": alpha, "time_unit": "s", "msd_low": 1}
+    )
+    table = table.assign(alpha_low=table.alpha - width, alpha_high=table.alpha + width)
+    assert anodiff.describe_msd(table) == words
+
+
+def test_noise_alone_has_no_exponent(rng):
+    table = anodiff.corrected_msd(rng.normal(size=(50, 50, 2)))
+    assert table.alpha.isna().all()
+    assert anodiff.describe_msd(table).startswith("the corrected MSD cannot be told from 0")

@@ -1,0 +1,56 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import anodiff
+from anodiff.io.cleaning.clean import prepare
+
+
+@given(st.integers(0, 10**6), st.integers(1, 3))
+def test_measures_match_a_plain_loop(seed, dim):
+    rng = np.random.default_rng(seed)
+    tracks = [1000 + rng.normal(size=(n, dim)) for n in rng.integers(4, 12, 4)]
+    tracks[0][1] = np.nan
+    table = anodiff.path_measures(tracks, dt=0.2, clean=False)
+    for track, (_, row) in zip(tracks, table.iterrows(), strict=True):
+        points = track[np.isfinite(track[:, 0])]
+        steps = np.diff(points, axis=0)
+        lengths, net = np.linalg.norm(steps, axis=1), np.linalg.norm(points[-1] - points[0])
+        units, duration = steps / lengths[:, None], 0.2 * (len(track) - 1)
+        expected = {
+            "x": points[:, 0].mean(),
+            "duration": duration,
+            "path_length": lengths.sum(),
+            "speed": lengths.sum() / duration,
+            "net_displacement": net,
+            "straightness": net / lengths.sum(),
+            "turning_angle": np.arccos(np.vecdot(units[1:], units[:-1]).clip(-1, 1)).mean(),
+            "radius_of_gyration": np.sqrt(points.var(axis=0).sum()),
+        }
+        assert row[list(expected)].to_dict() == pytest.approx(expected, abs=1e-6)
+
+
+def test_brownian_paths_match_theory(rng):
+    table = anodiff.path_measures(rng.normal(size=(2000, 50, 2)).cumsum(axis=1))
+    assert table.speed.mean() == pytest.approx(np.sqrt(np.pi / 2), rel=0.01)
+    assert table.turning_angle.mean() == pytest.approx(np.pi / 2, rel=0.01)
+    assert np.mean(table.radius_of_gyration**2) == pytest.approx(2 * 50 / 6, rel=0.05)
+
+
+def test_a_false_link_is_left_out():
+    tracks = prepare([[[0, 0], [1, 0], [90, 90], [91, 90]]], clean=False)
+    row = anodiff.path_measures(replace(tracks, cuts=np.arange(4) == 2)).iloc[0]
+    assert (row.path_length, row.net_displacement, row.speed, row.duration) == (2, 2, 1, 3)
+    assert row.radius_of_gyration == pytest.approx(np.std([0, 1, 1, 2]))
+
+
+def test_short_and_still_tracks_stop_no_other():
+    tracks = pd.DataFrame({"track": list("abbccc"), "frame": range(6), "x": [4, 0, 2, 7, 7, 7.0]})
+    table = anodiff.path_measures(tracks, clean=False).set_index("track")
+    assert table.x.tolist() == [4, 1, 7]
+    assert np.allclose(table.speed, [np.nan, 2, 0], equal_nan=True)
+    assert table.turning_angle.isna().all() and table.note["a"]
