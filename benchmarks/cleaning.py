@@ -103,7 +103,9 @@ def changed(tracks: Array) -> Array:
     """Mark the points that cleaning drops, or cuts from the one before."""
     found = prepare(tracks, clean=["absent", "jumps"])
     marks = ~np.isnan(tracks[..., 0])
-    marks[found.names[found.owner], found.frames] = False if found.cuts is None else found.cuts
+    marks[found.names[found.track_index], found.frames] = (
+        False if found.cuts is None else found.cuts
+    )
     return marks
 
 

@@ -93,8 +93,8 @@ def analysis(tracks):
 @pytest.mark.parametrize("line", ARGUMENTS.strip().splitlines(), ids=lambda line: line.split()[0])
 def test_every_call_takes_its_released_arguments(line):
     (name, *by_place), by_name = (part.split() for part in line.partition("*")[::2])
-    owner = anodiff.plots if name.startswith("plots.") else anodiff
-    parameters = inspect.signature(getattr(owner, name.removeprefix("plots."))).parameters
+    track_index = anodiff.plots if name.startswith("plots.") else anodiff
+    parameters = inspect.signature(getattr(track_index, name.removeprefix("plots."))).parameters
     positional = [p.name for p in parameters.values() if p.kind is p.POSITIONAL_OR_KEYWORD]
     assert positional[: len(by_place)] == by_place and set(by_name) <= set(parameters)
     added = [p for p in parameters.values() if p.name not in by_place + by_name]

@@ -40,7 +40,7 @@ def judge_tracks(fitter: Fitter, shares: Shares | None, motion: str) -> pd.DataF
         motion=likeliest.where(~np.isnan(chances[:, 0])),
         **{f"p_{name}": column for name, column in zip(MOTIONS, chances.T, strict=True)},
         **dict(zip(COLUMNS[3:6], plain.T, strict=True)),
-        **tracks.last_columns(fitter.codes, FEWEST_POINTS),
+        **tracks.note_columns(fitter.codes, FEWEST_POINTS),
         diffusivity_unit=tracks.calibration.unit("{space}^2/{time}"),
     )
 

@@ -52,7 +52,7 @@ def identify(
 def choose(fitter: Fitter) -> Identification:
     """Do the work of `identify`."""
     if not fitter.enough:
-        still = len(fitter.tracks.owner) > _STILL_POINTS and not fitter.tracks.moves().any()
+        still = len(fitter.tracks.track_index) > _STILL_POINTS and not fitter.tracks.moves().any()
         return Identification(fitter, {"immobile": 1.0} if still else {})
     probabilities = dict(fitter.reading.probabilities)
     leader = max(NAMES, key=probabilities.__getitem__)

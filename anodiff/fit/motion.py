@@ -27,7 +27,7 @@ from anodiff.io.cleaning.rounding import thinned_if_coarse
 from anodiff.models.motions import IMMOBILE, MOTIONS, NAMES
 from anodiff.tracks import TrackInput, Tracks
 from anodiff.tracks.findings import Finding, left_out
-from anodiff.utils.validation import exposure_share, one_of, positive
+from anodiff.utils.validation import check_choice, check_exposure, check_positive
 
 _FEWEST_STEPS_TO_FIT = 4
 _OF_ALL_STATES = ["diffusivity", "noise"]
@@ -72,7 +72,7 @@ def fit_motion(
     >>> fit.fits, round(float(fit.parameters.loc["alpha", "value"]), 1)
     (True, 0.6)
     """
-    one_of("motion", motion, NAMES)
+    check_choice("motion", motion, NAMES)
     if n_states is not None and motion != "states":
         raise ValueError(f"n_states is for the motion 'states', not for {motion!r}")
     return Fitter(prepare(tracks, dt, clean), noise, exposure, focal_depth, n_states).fit(motion)
@@ -89,15 +89,15 @@ class Fitter:
         focal_depth: float | None = None,
         n_states: int | None = None,
     ) -> None:
-        positive("noise", noise, or_zero=True)
-        positive("focal_depth", focal_depth)
-        exposure_share(exposure)
+        check_positive("noise", noise, or_zero=True)
+        check_positive("focal_depth", focal_depth)
+        check_exposure(exposure)
         self.tracks, self.noise, self.exposure = tracks, noise, exposure
         self.focal_depth, self.n_states = focal_depth, n_states
-        self.codes = tracks.unfit(FEWEST_POINTS)
-        usable = tracks.keep(self.codes == "")
+        self.codes = tracks.exclusion_codes(FEWEST_POINTS)
+        usable = tracks.keep_tracks(self.codes == "")
         self.used, self.pixel, rounding, enough = thinned_if_coarse(usable)
-        self.n_steps = self.used.sample(ENOUGH_POINTS).n_telling_steps * enough
+        self.n_steps = self.used.sample(ENOUGH_POINTS).n_informative_steps * enough
         self.enough = self.n_steps >= _FEWEST_STEPS_TO_FIT
         unused = left_out(self.codes, fewest_points=FEWEST_POINTS)
         self.findings = (*unused, *rounding, *[Finding("too_few_steps")] * (not self.enough))
@@ -112,7 +112,7 @@ class Fitter:
 
     @cached_property
     def reading(self) -> Reading:
-        moving = self.tracks.keep(self.tracks.unfit(2) == "").sample(ENOUGH_POINTS)
+        moving = self.tracks.keep_tracks(self.tracks.exclusion_codes(2) == "").sample(ENOUGH_POINTS)
         # A z that is unlike x and y may be all noise, and two axes are enough to choose by.
         if moving.positions.shape[1] == 3 and alike_axes(moving).tolist() == [True, True, False]:
             moving = replace(moving, positions=moving.positions[:, :2], errors=None)
@@ -153,7 +153,7 @@ class Fitter:
             table, findings = states.parameters, states.findings
             table = table.loc[[*table.index.drop([*_OF_ALL_STATES, "exposure"]), *_OF_ALL_STATES]]
             exposure = states.parameters.loc["exposure", "value"]
-            used = self.tracks.n_points[self.tracks.unfit(2) == ""]
+            used = self.tracks.n_points[self.tracks.exclusion_codes(2) == ""]
         elif self.enough:
             nearest = self.gaussian(NEAREST.get(motion, motion))
             table, exposure = nearest.parameters, nearest.exposure
@@ -201,12 +201,12 @@ class Fitter:
 
 def _not_quite_straight(tracks: Tracks) -> Tracks:
     """Give ruled lines a tiny walk, without which they have no likelihood."""
-    positions, owner = tracks.positions[:10_000], tracks.owner[:10_000]
+    positions, track_index = tracks.positions[:10_000], tracks.track_index[:10_000]
     steps = np.diff(positions, axis=0)
-    turns = np.diff(steps, axis=0)[owner[2:] == owner[:-2]]
+    turns = np.diff(steps, axis=0)[track_index[2:] == track_index[:-2]]
     if not turns.size:
         return tracks
-    step, turn = (np.nanquantile(abs(v), 0.9) for v in (steps[np.diff(owner) == 0], turns))
+    step, turn = (np.nanquantile(abs(v), 0.9) for v in (steps[np.diff(track_index) == 0], turns))
     if turn >= step / 200:
         return tracks
     walk = np.random.default_rng(0).normal(0, step / 200, tracks.positions.shape).cumsum(axis=0)

@@ -70,7 +70,7 @@ def network_inputs(
     tracks: Tracks, summaries: Summaries, noise: float | None, exposure: float | None
 ) -> Array:
     """Add how much the statistics can be trusted, and what is known of the camera, or NaN."""
-    lengths, lags = tracks.pieces()[0].n_points, np.array(LAGS)
+    lengths, lags = tracks.split_at_cuts()[0].n_points, np.array(LAGS)
     n_pairs = np.maximum(lengths[:, None] - 2 * lags, 0).sum(axis=0) / lags
     scores = summaries.values[_SIGNED] * np.sqrt(n_pairs + 1)[_LAG_OF_SIGNED]
     steps = np.abs(np.diff(tracks.positions, axis=0)[tracks.links[:-1] > 0])

@@ -112,8 +112,8 @@ def _ageing_factor(tracks: Tracks, tick: int, alpha: float) -> Array:
     # any noise and blur, if the true steps are uncorrelated.
     before, start, end, after = (tracks.positions[middle + k] for k in range(-1, 3))
     energy = np.nanmean((end - start) * (after - before), axis=1)
-    _, owner = np.unique(tracks.owner[middle], return_inverse=True)
+    _, track_index = np.unique(tracks.track_index[middle], return_inverse=True)
     rates = alpha * (tracks.ages()[middle] / tick + 0.5 + _HEAD_START) ** (alpha - 1)
-    factors = np.bincount(owner, energy) / np.bincount(owner, rates)
+    factors = np.bincount(track_index, energy) / np.bincount(track_index, rates)
     error = max(factors.std() / abs(factors.mean()) / len(factors) ** 0.5, len(middle) ** -0.5)
     return abs(factors.mean()) * np.exp(Z_95 * error * np.array([0, -1, 1]))

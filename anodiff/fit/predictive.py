@@ -18,7 +18,7 @@ _FEWEST_POINTS, _MOST_COPIES = 10_000, 30
 def template(tracks: Tracks) -> tuple[Tracks, Array]:
     """Return a sample of many tracks, or copies of a few; and which track each one is."""
     rows = np.flatnonzero(tracks.sample(ENOUGH_POINTS).n_points > 1)
-    rows = np.tile(rows, min(-(-_FEWEST_POINTS // len(tracks.owner)), _MOST_COPIES))
+    rows = np.tile(rows, min(-(-_FEWEST_POINTS // len(tracks.track_index)), _MOST_COPIES))
     return tracks.take(rows), rows
 
 
@@ -28,15 +28,15 @@ def paths_like(tracks: Tracks, draw: Callable[[int, int, int], Array]) -> Array:
     That gives paths (track, step, axis). Tracks are drawn together if they have one stride, and
     lengths within a factor of 2.
     """
-    strides = tracks.strides[tracks.owner]
+    strides = tracks.strides[tracks.track_index]
     ages, paths = tracks.ages() // strides, np.zeros(tracks.positions.shape)
-    powers = np.log2(tracks.by_track(np.maximum, ages).clip(2, 2**20) - 1).astype(int) + 1
-    batches = strides * 32 + powers[tracks.owner]
+    powers = np.log2(tracks.reduce_by_track(np.maximum, ages).clip(2, 2**20) - 1).astype(int) + 1
+    batches = strides * 32 + powers[tracks.track_index]
     for batch in np.unique(batches):
         points, (stride, power) = np.flatnonzero(batches == batch), divmod(int(batch), 32)
-        _, owner = np.unique(tracks.owner[points], return_inverse=True)
-        walks = draw(owner[-1] + 1, 2**power, stride)
-        paths[points] = walks[owner, ages[points].clip(max=2**power)] - walks[owner, 0]
+        _, track_index = np.unique(tracks.track_index[points], return_inverse=True)
+        walks = draw(track_index[-1] + 1, 2**power, stride)
+        paths[points] = walks[track_index, ages[points].clip(max=2**power)] - walks[track_index, 0]
     return paths
 
 
@@ -46,7 +46,7 @@ def filmed(
     """Add noise of these variances, of which rounding to a `pixel` makes a part."""
     paths = paths + np.sqrt(np.maximum(variances - pixel**2 / 12, 0)) * rng.normal(size=paths.shape)
     if pixel:
-        offsets = rng.random((len(tracks), paths.shape[1]))[tracks.owner]
+        offsets = rng.random((len(tracks), paths.shape[1]))[tracks.track_index]
         paths = pixel * np.round(paths / pixel + offsets)
     return replace(tracks, positions=tracks.positions[tracks.first_points()] + paths)
 
@@ -68,6 +68,8 @@ def imitate_gaussian(found: GaussianFit, pixel: float, rng: np.random.Generator)
     sizes = np.sqrt(scales * np.exp(p.atoms[atom, None]) * p.motion_factors())
     if found.model.camera.noise is not None:  # a noise that is given is not scaled with its track
         scales = np.full_like(scales, reduced.unit**2)
-    variances = (scales * (p.white * p.noise_factors()).T[atom])[tracks.owner]
+    variances = (scales * (p.white * p.noise_factors()).T[atom])[tracks.track_index]
     variances = variances if tracks.errors is None else variances * tracks.errors**2
-    return filmed(tracks, paths_like(tracks, draw) * sizes[tracks.owner], variances, pixel, rng)
+    return filmed(
+        tracks, paths_like(tracks, draw) * sizes[tracks.track_index], variances, pixel, rng
+    )

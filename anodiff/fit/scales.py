@@ -48,8 +48,8 @@ def scales_of(fitter: Fitter) -> pd.DataFrame:
     """Do the work of `exponent_by_scale`."""
     fits = {fitter.reduced.tick: fitter.gaussian("fbm")} if fitter.enough else {}
     for scale in fitter.reduced.tick * np.array(_SCALES) if fits else ():
-        thinned = fitter.reduced.sample.tracks.every(scale)
-        sizes = thinned.pieces()[0].n_points
+        thinned = fitter.reduced.sample.tracks.subsample_frames(scale)
+        sizes = thinned.split_at_cuts()[0].n_points
         if np.sum(sizes[sizes >= _FEWEST_POINTS] - 1) < _FEWEST_STEPS or not thinned.moves().any():
             break
         fits[scale] = fit_gaussian(thinned, "fbm", fitter.camera)

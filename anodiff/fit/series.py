@@ -12,7 +12,7 @@ from anodiff.fit.likelihood.pieces import CutTracks, cut_tracks
 from anodiff.fit.per_track.nodes import Nodes, n_alpha_nodes, nodes_for
 from anodiff.hurst.screening import Mean, estimate_rows
 from anodiff.utils.quantiles import cell_centres, grid_quantiles
-from anodiff.utils.validation import Array, as_series, one_of
+from anodiff.utils.validation import Array, as_series, check_choice
 
 _SHORTEST = 4
 # The odds on a mean before the series is seen. They are so low that a series with none loses
@@ -108,7 +108,7 @@ def _estimate(
         odds = [np.exp(-0.5 * np.minimum(d - least, 120), dtype=np.float32) for d in deviances]
         return read(sum(odds[1:], odds[0]).astype(float))
 
-    one_of("drift", drift, (None, False, True))
+    check_choice("drift", drift, (None, False, True))
     mean: Mean = "possible" if drift is None else "unknown" if drift else "zero"
     return partial(estimate_rows, estimator, variance=variance, shortest=_SHORTEST, mean=mean)
 

@@ -82,10 +82,10 @@ def usual_interval(tracks: Tracks) -> int:
 
 
 def _on_grid(tracks: Tracks) -> _Grid:
-    tracks = tracks.pieces()[0]
+    tracks = tracks.split_at_cuts()[0]
     times = np.round(tracks.ages() / usual_interval(tracks)).astype(int)
     spans = np.diff(times, prepend=0)
-    opens = (np.diff(tracks.owner, prepend=-1) != 0) | (spans > _LONGEST_GAP)
+    opens = (np.diff(tracks.track_index, prepend=-1) != 0) | (spans > _LONGEST_GAP)
     slots = np.where(opens, 1, spans).cumsum() - 1
     positions = np.full((tracks.positions.shape[1], slots.max(initial=-1) + 1), np.nan)
     positions[:, slots] = np.nan_to_num(tracks.positions.T)

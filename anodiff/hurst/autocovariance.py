@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from anodiff.utils.validation import Array, as_series, count
+from anodiff.utils.validation import Array, as_series, check_count
 
 _MOST_DIRECT_LAGS = 200
 
@@ -31,7 +31,7 @@ def sample_acvf(steps: ArrayLike, n_lags: int = 32) -> Array:
     >>> anodiff.sample_acvf([1, -1, 1, -1], n_lags=2)
     array([ 1.  , -0.75])
     """
-    series = as_series("steps", steps, count("n_lags", n_lags))
+    series = as_series("steps", steps, check_count("n_lags", n_lags))
     n = series.shape[-1]
     if n_lags > _MOST_DIRECT_LAGS:
         from scipy.signal import fftconvolve

@@ -9,7 +9,7 @@ from anodiff.hurst.autocovariance import sample_acvf
 from anodiff.hurst.screening import estimate_rows
 from anodiff.models.theory import fgn_acvf
 from anodiff.networks import run_network
-from anodiff.utils.validation import Array, count
+from anodiff.utils.validation import Array, check_count
 
 NETWORK_LAGS = 32
 _TRIAL_HURSTS = np.linspace(1e-9, 1, 201)
@@ -74,7 +74,7 @@ def hurst_least_squares(
     >>> round(float(anodiff.hurst_least_squares(anodiff.fgn(0.3, 10_000, rng=0)[0])), 1)
     0.3
     """
-    curves, half_norms = _trial_curves(count("max_lag", max_lag) + 1)
+    curves, half_norms = _trial_curves(check_count("max_lag", max_lag) + 1)
 
     def fit(rows: Array) -> Array:
         misfit = half_norms - sample_acvf(rows, max_lag + 1) @ curves.T
@@ -110,7 +110,7 @@ def hurst_network(steps: ArrayLike, *, variance: float | None = None, max_lag: i
     >>> round(float(anodiff.hurst_network(anodiff.fgn(0.3, 10_000, rng=0)[0])), 1)
     0.3
     """
-    if count("max_lag", max_lag) >= NETWORK_LAGS:
+    if check_count("max_lag", max_lag) >= NETWORK_LAGS:
         raise ValueError(f"max_lag must be below {NETWORK_LAGS}, got {max_lag}")
     name = "m3_unknown" if variance is None else "m3_known"
 

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from anodiff.hurst.autocovariance import sample_acvf
 from anodiff.models.gaussian import fgn
 from anodiff.utils.parallel import run_jobs
-from anodiff.utils.validation import Array, Seed, as_generator, count
+from anodiff.utils.validation import Array, Seed, as_generator, check_count
 
 LENGTHS = (32, 64, 128, 256, 512, 1024)
 _STEPS_PER_BLOCK = 2**20
@@ -78,10 +78,10 @@ def acvf_examples(
 
 
 def _blocks(n_tracks: int, lengths: Sequence[int], rng: Seed) -> list[tuple[int, int, Generator]]:
-    count("n_tracks", n_tracks)
+    check_count("n_tracks", n_tracks)
     sizes = []
     for n_steps in lengths:
-        block = max(1, _STEPS_PER_BLOCK // count("length", n_steps))
+        block = max(1, _STEPS_PER_BLOCK // check_count("length", n_steps))
         sizes += [(min(block, n_tracks - start), n_steps) for start in range(0, n_tracks, block)]
     streams = as_generator(rng).spawn(len(sizes))
     return [(*size, stream) for size, stream in zip(sizes, streams, strict=True)]

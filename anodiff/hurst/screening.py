@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from anodiff.hurst.cycles import without_cycles
-from anodiff.utils.validation import Array, as_series, positive
+from anodiff.utils.validation import Array, as_series, check_positive
 
 Mean = Literal["zero", "removed if plain", "possible", "unknown"]
 _VALUES_IN_CACHE = 2**17
@@ -36,7 +36,7 @@ def estimate_rows(
     A `mean` that is "possible" or "unknown" is left for the estimator to deal with.
     """
     series = as_series("steps", steps, shortest)
-    positive("variance", variance)
+    check_positive("variance", variance)
     rows = series.reshape(-1, series.shape[-1])
     block = max(1, _VALUES_IN_CACHE // rows.shape[1])
     usable, results, signs = np.zeros(len(rows), bool), [], []

@@ -60,7 +60,7 @@ class Cohort:
 
 def in_cohorts(tracks: Tracks) -> tuple[list[Cohort], int]:
     """Return the cohorts, and the tick: the median number of frames from one point to the next."""
-    pieces = with_steps(tracks).pieces()[0]
+    pieces = with_steps(tracks).split_at_cuts()[0]
     tick = int(np.quantile(pieces.intervals[pieces.intervals > 0], 0.5, method="lower"))
     octaves = np.frexp(pieces.n_points - 1)[1]
     found = (_cohort(pieces, octaves == octave, tick) for octave in np.unique(octaves[octaves > 0]))

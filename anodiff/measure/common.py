@@ -10,7 +10,7 @@ from anodiff.utils.validation import Array
 
 def with_steps(tracks: Tracks) -> Tracks:
     """Keep the tracks that have steps. There must be one."""
-    used = tracks.keep(tracks.problems(2) == "")
+    used = tracks.keep_tracks(tracks.problems(2) == "")
     if not (used.links > 0).any():
         raise ValueError("there are no steps: no track has two points and only one in each frame")
     return used

@@ -16,7 +16,7 @@ from anodiff.measure.terms import DIFFUSION, INSTANT, SQUARE_ROOT, Terms
 from anodiff.models.camera import blurred_msd
 from anodiff.tracks import Tracks
 from anodiff.utils.quantiles import Z_95
-from anodiff.utils.validation import Array, exposure_share, positive
+from anodiff.utils.validation import Array, check_exposure, check_positive
 
 _PENALTY = 4  # in chi-squared, for each parameter of a sum
 _FEWEST_ROUNDS, _MOST_ROUNDS = 3, 12  # of fitting, and weighting by the fit
@@ -85,8 +85,8 @@ class Inversion:
 
 def invert(tracks: Tracks, noise: float | None, exposure: float | None) -> Inversion:
     """Fit each cohort's MSD as its own level times one sum of terms, plus the noise."""
-    positive("noise", noise, or_zero=True)
-    exposure_share(exposure)
+    check_positive("noise", noise, or_zero=True)
+    check_exposure(exposure)
     cohorts, tick = in_cohorts(tracks)
     lags = tick * np.unique(np.concatenate([cohort.lags for cohort in cohorts]))
     terms = Terms.between(tick, lags[-1])

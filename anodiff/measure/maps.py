@@ -9,7 +9,7 @@ from scipy.special import ndtri, stdtrit
 from anodiff.io.cleaning.clean import Cleaning, prepare
 from anodiff.measure.common import result_table, with_interval, with_steps
 from anodiff.tracks import TrackInput
-from anodiff.utils.validation import Array, count
+from anodiff.utils.validation import Array, check_count
 
 _FEWEST_STEPS = 200  # they give D to about a fifth
 _BLOCK = 10  # steps of a track, whose errors are taken together as those of neighbours correlate
@@ -58,11 +58,11 @@ def diffusivity_map(
     starts = np.flatnonzero(used.links > 0)
     if min_steps is None:
         min_steps = max(_FEWEST_STEPS, int(len(starts) ** 0.5))
-    count("min_steps", min_steps, 2 * _BLOCK)
+    check_count("min_steps", min_steps, 2 * _BLOCK)
     before, after = (used.positions.take(starts + shift, axis=0) for shift in (0, 1))
     places = np.nan_to_num((before + after).T[:2] / 2).copy()
-    owner = used.owner[starts]
-    movie = np.zeros(len(starts), int) if used.movies is None else used.movies[owner]
+    track_index = used.track_index[starts]
+    movie = np.zeros(len(starts), int) if used.movies is None else used.movies[track_index]
     boxes, members = [], []
     for steps in pd.Series(movie).groupby(movie).indices.values():
         own = places.take(steps, axis=1)
@@ -75,7 +75,7 @@ def diffusivity_map(
 
     times = used.links[starts] * found.calibration.interval
     value, influence = _covariance_based(after - before, times, np.diff(starts) == 1, patch)
-    variance, n_tracks = _variances(value, influence[order], patch[order], owner[order])
+    variance, n_tracks = _variances(value, influence[order], patch[order], track_index[order])
     error = stdtrit(sizes / _BLOCK, 0.975) * np.sqrt(variance)  # a degree of freedom a block
     columns = {} if used.movies is None else {"movie": movie[order[sizes.cumsum() - 1]]}
     for axis, place, edges in zip(found.axes, places, np.transpose(boxes, (1, 2, 0)), strict=False):
@@ -124,10 +124,12 @@ def _covariance_based(
     return value, (of_square + 2 * of_product - value[patch] * of_time) / time[patch]
 
 
-def _variances(value: Array, influence: Array, patch: Array, owner: Array) -> tuple[Array, Array]:
+def _variances(
+    value: Array, influence: Array, patch: Array, track_index: Array
+) -> tuple[Array, Array]:
     """Return each patch's variance and number of tracks. Steps are in order of patch and track."""
     new_patch = np.diff(patch, prepend=-1) != 0
-    new_track = new_patch | (np.diff(owner, prepend=-1) != 0)
+    new_track = new_patch | (np.diff(track_index, prepend=-1) != 0)
 
     def scatter(new: Array) -> list[Array]:
         first = np.flatnonzero(new)

@@ -9,7 +9,7 @@ from anodiff.measure.common import result_table, with_interval
 from anodiff.measure.inversion import invert
 from anodiff.tracks import TrackInput
 from anodiff.tracks.units import factor
-from anodiff.utils.validation import positive
+from anodiff.utils.validation import check_positive
 
 
 def moduli(
@@ -52,7 +52,7 @@ def moduli(
     0.001
     """
     for name, value in (("radius", radius), ("temperature", temperature)):
-        positive(name, 0 if value is None else value)
+        check_positive(name, 0 if value is None else value)
     found = prepare(tracks, dt, clean)
     scale = found.calibration
     seconds, metres = factor(scale.time, "s"), factor(scale.space_unit or "µm", "m")

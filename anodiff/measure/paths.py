@@ -43,7 +43,7 @@ def path_measures(
     usable = np.where(codes == "", 1, np.nan)
 
     def total(values: Array) -> Array:
-        return found.by_track(np.add, values.astype(float))
+        return found.reduce_by_track(np.add, values.astype(float))
 
     linked = found.links > 0
     steps = np.nan_to_num(np.diff(found.positions, axis=0, append=found.positions[-1:]), copy=False)
@@ -52,7 +52,7 @@ def path_measures(
     # Each place is counted from its track's start, so that no track's rounding reaches another.
     path = np.nan_to_num(found.positions - found.positions[found.first_points()], copy=False)
     if found.cuts is not None:
-        path = pd.DataFrame(steps).groupby(found.owner).cumsum().to_numpy() - steps
+        path = pd.DataFrame(steps).groupby(found.track_index).cumsum().to_numpy() - steps
     with np.errstate(divide="ignore", invalid="ignore"):  # 0 / 0 where a track is too short
         cosines = _dot(steps, np.roll(steps, -1, axis=0)) / (lengths * np.roll(lengths, -1))
         angles = np.arccos(cosines.clip(-1, 1))
@@ -71,7 +71,7 @@ def path_measures(
         **dict(zip(found.axes, centre.T, strict=False)),
         duration=total(found.intervals.clip(0)) * interval,
         **{name: usable * values for name, values in measures.items()},
-        **found.last_columns(codes, 2),
+        **found.note_columns(codes, 2),
     )
 
 

@@ -37,11 +37,11 @@ def fit_survival(tracks: Tracks) -> Survival:
     stepping = with_steps(tracks)
     tick, stride = float(np.median(stepping.intervals[stepping.intervals > 0])), stepping.stride()
     # A lone spot is as often a false detection as a molecule, but it shows that the movie ran.
-    last = tracks.by_track(np.maximum, tracks.frames)
+    last = tracks.reduce_by_track(np.maximum, tracks.frames)
     movies = np.zeros(len(tracks), int) if tracks.movies is None else tracks.movies
     ends = np.full(movies.max() + 1, tracks.frames.min())
-    np.maximum.at(ends, movies[tracks.owner], tracks.frames)
-    durations = last - tracks.by_track(np.minimum, tracks.frames)
+    np.maximum.at(ends, movies[tracks.track_index], tracks.frames)
+    durations = last - tracks.reduce_by_track(np.minimum, tracks.frames)
     ended, durations = (last + tick <= ends[movies])[durations > 0], durations[durations > 0]
     waits = (durations - durations.min()) / stride
     (waits, ended), counts = np.unique([waits, ended], axis=1, return_counts=True)

@@ -8,7 +8,14 @@ from numpy.typing import ArrayLike
 
 from anodiff.models.gaussian import fgn
 from anodiff.models.theory import ALPHA_RANGES, allows
-from anodiff.utils.validation import Array, Seed, as_generator, count, one_of, one_per_track
+from anodiff.utils.validation import (
+    Array,
+    Seed,
+    as_generator,
+    check_choice,
+    check_count,
+    one_per_track,
+)
 
 _VALUES_IN_CACHE = 2**17
 _FIRST_DRAWS = 16  # of periods, for each track; twice as many are drawn each time they run out
@@ -54,14 +61,14 @@ def simulate(
     >>> anodiff.simulate("ctrw", 0.7, 100, n_tracks=5, dim=2, rng=0).shape
     (5, 101, 2)
     """
-    one_of("model", model, _STEPS)
+    check_choice("model", model, _STEPS)
     alphas = one_per_track("alpha", alpha, n_tracks)
     if not allows(model, alphas).all():
         low, high, closed = ALPHA_RANGES[model]
         allowed = f"{low} < alpha {'<=' if closed else '<'} {high}"
         raise ValueError(f"{model} needs {allowed}, got {alphas[~allows(model, alphas)][0]}")
-    count("n_steps", n_steps)
-    if count("dim", dim) > 3:
+    check_count("n_steps", n_steps)
+    if check_count("dim", dim) > 3:
         raise ValueError(f"dim must be 1, 2 or 3, got {dim}")
     generator = as_generator(rng)
     tracks = np.zeros((len(alphas), n_steps + 1, dim))

@@ -7,7 +7,7 @@ import numpy as np
 
 from anodiff.models.anomalous import simulate
 from anodiff.models.theory import ALPHA_GRID, MODELS, benchmark_prior
-from anodiff.utils.validation import Array, Seed, as_generator, as_numbers, count
+from anodiff.utils.validation import Array, Seed, as_generator, as_numbers, check_count
 
 FULL_LENGTH = 1000
 NOISE_LEVELS = (0.1, 0.5, 1.0)
@@ -65,15 +65,17 @@ def benchmark_tracks(
     ((50, 2), (3, 2))
     """
     generator = as_generator(rng)
-    ends = [count("n_points", n, 2) for n in np.array(n_points, object).ravel()]
+    ends = [check_count("n_points", n, 2) for n in np.array(n_points, object).ravel()]
     if len(ends) not in (1, 2) or ends[0] > ends[-1]:
         raise ValueError(f"n_points must be a length, or the least and greatest; got {n_points}")
     shortest, longest, choices = ends[0], ends[-1], as_numbers("noise", noise).ravel()
     if not len(choices) or not np.all((choices >= 0) & (choices < np.inf)):
         raise ValueError(f"noise must be zero or more, got {noise}")
-    model, alpha = draw_labels(count("n_tracks", n_tracks), benchmark_prior(balance), generator)
+    model, alpha = draw_labels(
+        check_count("n_tracks", n_tracks), benchmark_prior(balance), generator
+    )
     lengths = generator.integers(shortest, longest, n_tracks, endpoint=True)
-    levels = generator.choice(choices, (n_tracks, count("dim", dim)))
+    levels = generator.choice(choices, (n_tracks, check_count("dim", dim)))
     tracks: list[Array] = []
     for start in range(0, n_tracks, _TRACKS_AT_ONCE):
         rows = slice(start, start + _TRACKS_AT_ONCE)

@@ -10,10 +10,10 @@ from anodiff.utils.validation import (
     Seed,
     as_generator,
     as_numbers,
-    count,
-    exposure_share,
+    check_count,
+    check_exposure,
+    check_positive,
     is_number,
-    positive,
 )
 
 # Two instants of one exposure differ by a time whose density is a triangle. Near lag 0 an MSD may
@@ -93,11 +93,11 @@ def observe(
     positions = as_numbers("tracks", tracks)
     if positions.ndim != 3:
         raise ValueError(f"tracks must have shape (n_tracks, n_points, dim), got {positions.shape}")
-    positive("noise", noise, or_zero=True)
-    exposure_share(exposure, or_unknown=False)
+    check_positive("noise", noise, or_zero=True)
+    check_exposure(exposure, or_unknown=False)
     if not is_number(missing) or not 0 <= missing < 1:
         raise ValueError(f"missing must be a chance from 0 to below 1, got {missing}")
-    n_open = round(exposure * count("substeps", substeps))
+    n_open = round(exposure * check_count("substeps", substeps))
     if not np.isclose(n_open, exposure * substeps):
         raise ValueError(
             f"exposure={exposure} is not a whole number of the {substeps} substeps in a frame. "

@@ -7,7 +7,14 @@ from numpy.typing import ArrayLike
 from scipy import fft
 
 from anodiff.models.theory import fgn_acvf
-from anodiff.utils.validation import Array, Seed, as_generator, count, one_of, one_per_track
+from anodiff.utils.validation import (
+    Array,
+    Seed,
+    as_generator,
+    check_choice,
+    check_count,
+    one_per_track,
+)
 
 MAX_CHOLESKY_STEPS = 10_000
 _VALUES_IN_CACHE = 2**16
@@ -53,8 +60,8 @@ def fgn(
             f"hurst must lie strictly between 0 and 1, got {hursts[outside][0]}. "
             "For an anomalous exponent alpha, pass alpha / 2."
         )
-    count("n_steps", n_steps)
-    one_of("method", method, _METHODS)
+    check_count("n_steps", n_steps)
+    check_choice("method", method, _METHODS)
     return _METHODS[method](hursts, n_steps, as_generator(rng))
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from anodiff.models.anomalous import random_directions, simulate
-from anodiff.utils.validation import Array, Seed, as_generator, count, one_of
+from anodiff.utils.validation import Array, Seed, as_generator, check_choice, check_count
 
 KINDS = ("confined", "drifting", "jump", "immobile", "switching")
 
@@ -42,10 +42,10 @@ def impostor_tracks(
     >>> anodiff.impostor_tracks("confined", 200, n_tracks=4, dim=2, rng=0).shape
     (4, 201, 2)
     """
-    one_of("kind", kind, KINDS)
-    count("n_tracks", n_tracks, 0)
+    check_choice("kind", kind, KINDS)
+    check_count("n_tracks", n_tracks, 0)
     generator = as_generator(rng)
-    count("n_steps", n_steps, 4)
+    check_count("n_steps", n_steps, 4)
     free = simulate("fbm", alpha, n_steps, n_tracks=n_tracks, dim=dim, rng=generator)
     time = np.arange(n_steps + 1)[:, None]
 

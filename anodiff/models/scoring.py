@@ -7,7 +7,7 @@ import pandas as pd
 
 from anodiff.models.benchmark import benchmark_tracks
 from anodiff.utils.parallel import run_jobs
-from anodiff.utils.validation import Array, Seed, as_generator, count
+from anodiff.utils.validation import Array, Seed, as_generator, check_count
 
 _TRACKS_PER_BLOCK = 10_000
 
@@ -42,7 +42,7 @@ def score_classifier(
     >>> bool((result.model == result.true_model).mean() > 0.7)
     True
     """
-    starts = range(0, count("n_tracks", n_tracks), _TRACKS_PER_BLOCK)
+    starts = range(0, check_count("n_tracks", n_tracks), _TRACKS_PER_BLOCK)
     streams = as_generator(rng).spawn(len(starts))
     jobs = [
         (method, min(_TRACKS_PER_BLOCK, n_tracks - start), recipe, stream)

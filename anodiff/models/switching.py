@@ -12,10 +12,10 @@ from anodiff.utils.validation import (
     Array,
     Seed,
     as_generator,
-    count,
-    exposure_share,
-    one_of,
-    positive,
+    check_choice,
+    check_count,
+    check_exposure,
+    check_positive,
 )
 
 
@@ -66,15 +66,15 @@ def simulate_states(
         raise ValueError(f"rates must be a {n} by {n} table with none negative, got {rates!r}")
     if not ((sizes >= 0) & (spreads >= 0) & (alphas > 0) & (alphas < 2)).all():
         raise ValueError("diffusivity and spread must be zero or more, and alpha between 0 and 2")
-    one_of("dim", count("dim", dim), (1, 2, 3))
-    positive("dt", dt)
-    exposure_share(exposure, or_unknown=False)
-    generator, tick = as_generator(rng), (dt or 1) / count("substeps", substeps)
+    check_choice("dim", check_count("dim", dim), (1, 2, 3))
+    check_positive("dt", dt)
+    check_exposure(exposure, or_unknown=False)
+    generator, tick = as_generator(rng), (dt or 1) / check_count("substeps", substeps)
     flow -= np.diag(flow.sum(axis=1))
     still = null_space(flow.T)
     odds, change = (still @ still.sum(axis=0)).clip(0), expm(flow * tick).cumsum(axis=1)[:, :-1]
-    n_ticks = count("n_steps", n_steps) * substeps + round(exposure * substeps)
-    state = np.empty((count("n_tracks", n_tracks), n_ticks + 1), int)
+    n_ticks = check_count("n_steps", n_steps) * substeps + round(exposure * substeps)
+    state = np.empty((check_count("n_tracks", n_tracks), n_ticks + 1), int)
     state[:, 0] = generator.choice(n, n_tracks, p=odds / odds.sum())
     for t in range(n_ticks):
         state[:, t + 1] = (generator.random((n_tracks, 1)) > change[state[:, t]]).sum(axis=1)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from anodiff.utils.validation import Array, as_numbers, count, exposure_share, one_of
+from anodiff.utils.validation import Array, as_numbers, check_choice, check_count, check_exposure
 
 # Lowest exponent (never reached), highest, and whether the highest is reached.
 ALPHA_RANGES = {
@@ -31,7 +31,7 @@ def allows(model: str, alpha: Any) -> Any:
 
 def benchmark_prior(balance: str) -> Array:
     """Return the chance of each (model, exponent), with every model or exponent equally likely."""
-    one_of("balance", balance, ("model", "alpha"))
+    check_choice("balance", balance, ("model", "alpha"))
     allowed = np.array([allows(model, ALPHA_GRID) for model in MODELS])
     prior = allowed / allowed.sum(axis=int(balance == "model"), keepdims=True)
     return prior / prior.sum()
@@ -62,8 +62,8 @@ def fgn_acvf(hurst: ArrayLike, n_lags: int, *, exposure: float = 0.0) -> Array:
     alpha = 2 * as_numbers("hurst", hurst)[..., None]
     if not ((alpha > 0) & (alpha <= 2)).all():
         raise ValueError(f"hurst must be above 0 and at most 1, got {hurst!r}")
-    exposure_share(exposure, or_unknown=False)
-    n_near = min(count("n_lags", n_lags), _FAR_LAG)
+    check_exposure(exposure, or_unknown=False)
+    n_near = min(check_count("n_lags", n_lags), _FAR_LAG)
     power = blurred_power(np.abs(np.arange(-1.0, n_near + 1)), alpha, exposure)
     near = (power[..., 2:] + power[..., :-2]) / 2 - power[..., 1:-1]
     if n_lags == n_near:

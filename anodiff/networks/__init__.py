@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from anodiff.utils.validation import Array, one_of
+from anodiff.utils.validation import Array, check_choice
 
 FOLDER = Path(__file__).parent
 
@@ -30,7 +30,7 @@ def network_record(name: str) -> dict[str, Any]:
     1572864
     """
     paths = {path.stem: path for path in FOLDER.glob("*.json")}
-    one_of("name", name, sorted(paths))
+    check_choice("name", name, sorted(paths))
     return json.loads(paths[name].read_text(encoding="utf-8"))
 
 

@@ -86,12 +86,12 @@ def _join(parts: list[Tracks]) -> Tracks:
     widest = sorted(radii, key=lambda f: f.values["radius"])[-1:] * (len(radii) == len(parts))
     joined = Tracks(
         np.concatenate([p.names for p in parts], dtype=object),
-        np.concatenate([p.owner + start for p, start in zip(parts, starts, strict=False)]),
+        np.concatenate([p.track_index + start for p, start in zip(parts, starts, strict=False)]),
         np.concatenate([p.frames for p in parts]),
         stack([p.positions for p in parts]),
         calibration=parts[0].calibration,
         errors=stack(errors) if len(errors) == len(parts) else None,
-        cuts=np.concatenate([p.owner < 0 if p.cuts is None else p.cuts for p in parts]),
+        cuts=np.concatenate([p.track_index < 0 if p.cuts is None else p.cuts for p in parts]),
         findings=tuple(widest),
         codes=np.concatenate(codes),
         places=np.concatenate([p + start for p, start in zip(places, starts, strict=False)]),

@@ -63,7 +63,7 @@ def _steps(c: Condition) -> pd.DataFrame:
 
 def _map(c: Condition) -> pd.DataFrame:
     """Map the largest film, if its tracks cover a plane densely enough."""
-    film = max(c.films, key=lambda film: len(film.tracks.owner))
+    film = max(c.films, key=lambda film: len(film.tracks.track_index))
     if film.tracks.movies is not None or not (film.tracks.links > 0).any():
         return pd.DataFrame()
     table = diffusivity_map(film.tracks).assign(film=film.name, time_unit=c.tracks.calibration.time)
@@ -74,8 +74,8 @@ def _map(c: Condition) -> pd.DataFrame:
 def _paths(c: Condition) -> pd.DataFrame:
     """Take the longest tracks, each about its own centre, and thinned if it is very long."""
     rank = np.argsort(np.argsort(-c.tracks.n_points, kind="stable"))
-    tracks = c.tracks.keep(rank < _MOST_PATHS)
+    tracks = c.tracks.keep_tracks(rank < _MOST_PATHS)
     table = pd.DataFrame(dict(zip("xy", tracks.positions.T, strict=False)), columns=["x", "y"])
-    table = (table - table.groupby(tracks.owner).transform("mean")).astype(float)
-    table = table.assign(rank=rank[tracks.owner], frame=tracks.frames)
-    return table[table.index % (1 + tracks.n_points[tracks.owner] // _MOST_POINTS) == 0]
+    table = (table - table.groupby(tracks.track_index).transform("mean")).astype(float)
+    table = table.assign(rank=rank[tracks.track_index], frame=tracks.frames)
+    return table[table.index % (1 + tracks.n_points[tracks.track_index] // _MOST_POINTS) == 0]

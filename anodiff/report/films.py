@@ -105,7 +105,7 @@ def _selection(tracks: Tracks, options: dict[str, Any]) -> Tracks:
     if stop is not None:
         tracks = _selected(tracks, tracks.frames < stop, f"from frame {stop} on")
     if (least := options["min_length"]) is not None:
-        long = tracks.n_points[tracks.owner] >= least
+        long = tracks.n_points[tracks.track_index] >= least
         tracks = _selected(tracks, long, f"in tracks of fewer than {least} points")
     return tracks
 
@@ -139,7 +139,9 @@ def _selected(tracks: Tracks, points: Array, why: str) -> Tracks:
     if not points.any():
         raise ValueError(f"no point is left: all are {why}")
     left_out = Finding("not_selected", {"count": int((~points).sum()), "why": why})
-    return replace(tracks.select(points).pieces()[0], findings=(*tracks.findings, left_out))
+    return replace(
+        tracks.select_points(points).split_at_cuts()[0], findings=(*tracks.findings, left_out)
+    )
 
 
 def _scaled(tracks: Tracks, size: float | Array, unit: str | None) -> Tracks:

@@ -64,15 +64,15 @@ def _measure(
     c: Condition, scale: Scale, levels: list[str], drifts: bool, bent: str | None, options: dict
 ) -> list:
     camera, rows = Camera(options["noise"], options["exposure"]), []
-    fewest = _FEWEST_SHARE * np.median([len(film.tracks.owner) for film in c.films])
-    films = [film for film in c.films if len(film.tracks.owner) >= fewest]
+    fewest = _FEWEST_SHARE * np.median([len(film.tracks.track_index) for film in c.films])
+    films = [film for film in c.films if len(film.tracks.track_index) >= fewest]
     cuts = [on_scale(film.tracks, scale) for film in films]
     values, shared = np.array([_exponent_and_msd(cut, camera)[0] for cut in cuts]), np.zeros(2)
     moves, all_pooled = c.found.motion != "immobile", len(c.tracks) == len(c.tables["tracks"])
     if None in camera[:2] and moves and all_pooled:
         values, shared = _with_one_camera(values, cuts, on_scale(c.tracks, scale), camera)
     for film, cut, (alpha, mobility) in zip(films, cuts, values, strict=True):
-        units, used = cut.tracks.calibration, len(cut.tracks.owner)
+        units, used = cut.tracks.calibration, len(cut.tracks.track_index)
         lag = f"{cut.lag * units.interval:.4g} {units.time.replace('frame', 'frames')}"
         unit = f"{units.space}² in {cut.tracks.positions.shape[1]}D at {lag}"
         found = [("alpha", *alpha, "", used, shared[0])] if moves else []
@@ -104,16 +104,24 @@ def _drift(tracks: Tracks) -> list[tuple[Any, ...]]:
     """Return the speed of the tracks' common motion, removed or not. It is 0 if they have none."""
     found = next((f.values for f in tracks.findings if f.code in _COMMON), {})
     ends = (found.get(name, 0.0) for name in ("speed", "low", "high"))
-    return [("drift_speed", *ends, tracks.calibration.unit("{space}/{time}"), len(tracks.owner), 0)]
+    return [
+        (
+            "drift_speed",
+            *ends,
+            tracks.calibration.unit("{space}/{time}"),
+            len(tracks.track_index),
+            0,
+        )
+    ]
 
 
 def _paths(cut: Tracks) -> list[tuple[Any, ...]]:
     """Average over pieces of one length and frame rate, which would otherwise bias these."""
-    pieces = cut.pieces()[0].sample(_PATH_POINTS)
+    pieces = cut.split_at_cuts()[0].sample(_PATH_POINTS)
     table = path_measures(pieces).rename(columns={"speed": "path_speed"})[[*PATHS]]
     means, reach = table.mean(), Z_95 * table.sem()
     ends = pd.concat([means, means - reach, means + reach], axis=1).itertuples()
-    return [(*row, cut.calibration.unit(PATHS[row[0]]), len(pieces.owner), 0) for row in ends]
+    return [(*row, cut.calibration.unit(PATHS[row[0]]), len(pieces.track_index), 0) for row in ends]
 
 
 def _exponent_and_msd(

@@ -16,7 +16,7 @@ from anodiff.report.samples import read_samples
 from anodiff.report.sources import list_sources, text
 from anodiff.tracks import TrackInput
 from anodiff.utils.parallel import run_jobs
-from anodiff.utils.validation import count, exposure_share, one_of, positive
+from anodiff.utils.validation import check_choice, check_count, check_exposure, check_positive
 
 Films: TypeAlias = str | PathLike[str] | TrackInput
 
@@ -84,12 +84,12 @@ def analyze(
     """
     options = {name: value for name, value in locals().items() if name != "sources"}
     for name in ("dt", "pixel_size", "z_size", "focal_depth", "noise"):
-        positive(name, options[name], or_zero=name == "noise")
-    exposure_share(exposure)
+        check_positive(name, options[name], or_zero=name == "noise")
+    check_exposure(exposure)
     for name in ("min_length", "n_states"):
         if options[name] is not None:
-            count(name, options[name])
-    one_of("motion", motion, (None, *NAMES))
+            check_count(name, options[name])
+    check_choice("motion", motion, (None, *NAMES))
     if n_states and motion not in (None, "states"):
         raise ValueError(f"a number of states does not go with the motion {motion!r}")
     if frames is not None and not (isinstance(frames, tuple | list) and len(frames) == 2):

@@ -8,7 +8,7 @@ from anodiff.io.reading.formats import plain_name, split_unit
 from anodiff.io.reading.text import SEPARATORS, as_headings, as_rows, open_text, read_text
 from anodiff.report.sources import FILE, Source, text
 from anodiff.tracks.units import factor
-from anodiff.utils.validation import positive
+from anodiff.utils.validation import check_positive
 
 # Headings as `plain_name` leaves them. Of several in one sheet, the first listed here is taken.
 _HEADINGS = {
@@ -82,5 +82,5 @@ def _setting(cell: str, heading: str, unit: str) -> float:
     stated = (split_unit(heading)[1] or unit).split("/")[0]  # as in µm/px
     if (size := factor(stated, unit)) is None:
         raise ValueError(f"the unit of {heading!r} cannot be turned into {unit}")
-    positive(heading, value := float(cell.replace(",", ".")) * size)
+    check_positive(heading, value := float(cell.replace(",", ".")) * size)
     return value

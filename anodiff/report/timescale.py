@@ -36,7 +36,7 @@ def common_scale(conditions: list[Tracks], time_units: set[str]) -> Scale:
     step = max(_interval(tracks, unit) * tracks.stride() for tracks in conditions)
     variance = np.zeros(len(_PIECES))
     for tracks in conditions:
-        durations = _last_ages(tracks.pieces()[0]) * _interval(tracks, unit) / step
+        durations = _last_ages(tracks.split_at_cuts()[0]) * _interval(tracks, unit) / step
         sizes, counts = np.unique(durations.round().astype(int) + 1, return_counts=True)
         # A longer piece tells more for each point, since it spans more time scales.
         information = (sizes // _PIECES[:, None]) @ counts * (_PIECES - 2) * np.log(_PIECES / 2)
@@ -47,17 +47,17 @@ def common_scale(conditions: list[Tracks], time_units: set[str]) -> Scale:
 
 def on_scale(tracks: Tracks, scale: Scale) -> Pieces:
     """Thin a film to the scale's step, and cut its tracks into whole pieces of its duration."""
-    tracks, units = tracks.pieces()[0], tracks.calibration
+    tracks, units = tracks.split_at_cuts()[0], tracks.calibration
     interval, stride = _interval(tracks, scale.unit), tracks.stride()
     every = stride * max(1, round(scale.step / interval / stride))
     n_points = max(3, round((scale.n_points - 1) * scale.step / (every * interval)) + 1)
-    age, last = tracks.ages(), _last_ages(tracks)[tracks.owner]
+    age, last = tracks.ages(), _last_ages(tracks)[tracks.track_index]
     piece = age // every // n_points
     kept = (age % every == 0) & (piece < (last // every + 1) // n_points)
     slower = Calibration(units.interval * every, units.time, units.space)
     cut = replace(tracks, frames=age // every, cuts=np.diff(piece, prepend=0) > 0)
     return Pieces(
-        replace(cut.select(kept), calibration=slower), every, scale.lag / every / interval
+        replace(cut.select_points(kept), calibration=slower), every, scale.lag / every / interval
     )
 
 
@@ -66,4 +66,4 @@ def _interval(tracks: Tracks, unit: str) -> float:
 
 
 def _last_ages(tracks: Tracks) -> Array:
-    return tracks.by_track(np.maximum, tracks.ages())
+    return tracks.reduce_by_track(np.maximum, tracks.ages())

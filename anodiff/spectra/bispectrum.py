@@ -5,7 +5,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 from scipy import fft
 
-from anodiff.utils.validation import Array, as_series, count
+from anodiff.utils.validation import Array, as_series, check_count
 
 MOST_BYTES = 2**31
 _VALUES_IN_CACHE = 2**16
@@ -101,7 +101,9 @@ def centred(series: Array) -> Array:
 
 
 def _segment_spectra(series: ArrayLike, segment: int | None) -> Array:
-    values = as_series("series", series, 4 if segment is None else count("segment", segment, 4))
+    values = as_series(
+        "series", series, 4 if segment is None else check_count("segment", segment, 4)
+    )
     *batch, n = values.shape
     segment = segment or n
     if (size := 16 * values.size // n * segment**2) > MOST_BYTES:

@@ -41,7 +41,7 @@ def classify_spectral(tracks: TrackInput) -> pd.DataFrame:
     chances = np.full((len(found), len(MODELS)), np.nan)
     if len(features):
         chances[codes == ""] = run_network("spectral", {"features": features})
-    return found.table(**model_columns(chances), **found.last_columns(codes, FEWEST_POINTS))
+    return found.table(**model_columns(chances), **found.note_columns(codes, FEWEST_POINTS))
 
 
 def model_columns(chances: Array) -> dict[str, Any]:

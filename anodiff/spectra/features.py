@@ -56,7 +56,9 @@ def feature_values(tracks: Tracks, usable: Array) -> Array:
     for batch, result in zip(batches, results, strict=True):
         values[batch.rows, :-1] = np.mean(list(result.values()), axis=2).T
     # The lags count the frames in which a track was seen.
-    slopes = msd_exponent(replace(tracks, frames=tracks.frames // tracks.strides[tracks.owner]))
+    slopes = msd_exponent(
+        replace(tracks, frames=tracks.frames // tracks.strides[tracks.track_index])
+    )
     values[usable, -1] = np.nan_to_num(slopes[usable])
     return values
 
@@ -64,7 +66,7 @@ def feature_values(tracks: Tracks, usable: Array) -> Array:
 def unusable(tracks: Tracks) -> Array:
     """Return the code of why each track has no features; it is empty where it has."""
     codes = tracks.problems(FEWEST_POINTS)
-    codes[tracks.owner[tracks.intervals > tracks.strides[tracks.owner]]] = "has_gaps"
+    codes[tracks.track_index[tracks.intervals > tracks.strides[tracks.track_index]]] = "has_gaps"
     return codes
 
 

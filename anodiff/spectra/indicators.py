@@ -10,7 +10,7 @@ from anodiff.hurst.monte_carlo import LENGTHS
 from anodiff.models.anomalous import simulate
 from anodiff.models.benchmark import standardise
 from anodiff.utils.parallel import run_jobs
-from anodiff.utils.validation import Array, Seed, as_generator, count, one_of
+from anodiff.utils.validation import Array, Seed, as_generator, check_choice, check_count
 
 _SLOW, _WIDE = np.arange(1, 10) / 10, np.arange(1, 40, 2) / 20
 EXPONENTS = {"attm": _SLOW, "ctrw": _SLOW, "fbm": _WIDE, "lw": np.arange(11, 20) / 10, "sbm": _WIDE}
@@ -50,10 +50,10 @@ def indicator_grid(
     >>> int((grid.model == "ctrw").sum())
     108
     """
-    one_of("sigma_is", sigma_is, ("noise", "scale"))
+    check_choice("sigma_is", sigma_is, ("noise", "scale"))
     cells = list(product(EXPONENTS, LENGTHS, SIGMAS))
     streams = as_generator(rng).spawn(len(cells))
-    shared = indicators, count("n_draws", n_draws), sigma_is
+    shared = indicators, check_count("n_draws", n_draws), sigma_is
     jobs = [(*shared, *cell, stream) for cell, stream in zip(cells, streams, strict=True)]
     return pd.concat(run_jobs(_evaluate, jobs, "Indicators"), ignore_index=True)
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import fft
 
 from anodiff.spectra.bispectrum import centred
-from anodiff.utils.validation import Array, as_series, count
+from anodiff.utils.validation import Array, as_series, check_count
 
 _VALUES_IN_CACHE = 2**18
 
@@ -73,11 +73,11 @@ def kurtosis(values: Array) -> Array:
 def _read_pseudospectra(
     read: Callable[[Array], Array], series: ArrayLike, order: int, n_signal: int, n_fft: int | None
 ) -> Array:
-    values = as_series("series", series, count("order", order, 2))
-    if count("n_signal", n_signal) >= order:
+    values = as_series("series", series, check_count("order", order, 2))
+    if check_count("n_signal", n_signal) >= order:
         raise ValueError(f"n_signal must be below the order, {order}; got {n_signal}")
     rows = values.reshape(-1, values.shape[-1])
-    n_fft = rows.shape[1] if n_fft is None else count("n_fft", n_fft, order)
+    n_fft = rows.shape[1] if n_fft is None else check_count("n_fft", n_fft, order)
     block = max(1, _VALUES_IN_CACHE // (order * max(n_fft, rows.shape[1])))
     parts = [rows[start : start + block] for start in range(0, max(len(rows), 1), block)]
     found = np.concatenate([read(_pseudospectra(part, order, n_signal, n_fft)) for part in parts])

@@ -50,7 +50,7 @@ class Tracks:
     """Every point that was seen, in order of track and frame."""
 
     names: Any
-    owner: Array  # each point's track, as an index into `names`
+    track_index: Array  # each point's track, as an index into `names`
     frames: Array
     positions: Array  # NaN in an axis that the point's track lacks
     attrs: dict[Any, Any] = field(default_factory=dict)
@@ -75,7 +75,7 @@ class Tracks:
 
     @cached_property
     def n_points(self) -> Array:
-        return np.bincount(self.owner, minlength=len(self))
+        return np.bincount(self.track_index, minlength=len(self))
 
     @cached_property
     def starts(self) -> Array:
@@ -88,27 +88,27 @@ class Tracks:
         return int(np.average(self.n_points, weights=self.n_points))
 
     @property
-    def n_telling_steps(self) -> int:
+    def n_informative_steps(self) -> int:
         """The steps in stretches of two or more: a lone step says nothing about a motion's kind."""
-        sizes = self.pieces()[0].n_points
+        sizes = self.split_at_cuts()[0].n_points
         return int(np.sum(sizes[sizes > 2] - 1))
 
-    def select(self, points: Array) -> "Tracks":
+    def select_points(self, points: Array) -> "Tracks":
         """Keep some of the points, and every track's name."""
         points = np.flatnonzero(points) if points.dtype == bool else points
-        chosen = self._taken(("owner", "frames", "positions", "errors", "rows"), points)
+        chosen = self._taken(("track_index", "frames", "positions", "errors", "rows"), points)
         if self.cuts is not None:
             chosen["cuts"] = np.diff(self.cuts.cumsum()[points], prepend=0) > 0
         return replace(self, **chosen)
 
-    def pieces(self) -> tuple["Tracks", Array]:
+    def split_at_cuts(self) -> tuple["Tracks", Array]:
         """Make each stretch between cuts a track. Also return the track that each came from."""
-        starts = np.diff(self.owner, prepend=-1) != 0
+        starts = np.diff(self.track_index, prepend=-1) != 0
         if self.cuts is not None:
             starts |= self.cuts
-        parent = self.owner[starts]
+        parent = self.track_index[starts]
         inherited = self._taken(_BY_TRACK, parent)
-        return replace(self, owner=starts.cumsum() - 1, cuts=None, **inherited), parent
+        return replace(self, track_index=starts.cumsum() - 1, cuts=None, **inherited), parent
 
     def with_cuts_as_gaps(self, gap: int) -> "Tracks":
         """Put, in the place of each cut, a gap of so many strides in which the track stays put."""
@@ -117,7 +117,9 @@ class Tracks:
         first = self.first_points()
         cuts = self.cuts & (first != np.arange(len(first)))
         intervals = np.roll(self.intervals, 1).clip(0) * ~cuts
-        intervals += cuts * gap * np.maximum(self.by_track(np.gcd, intervals), 1)[self.owner]
+        intervals += (
+            cuts * gap * np.maximum(self.reduce_by_track(np.gcd, intervals), 1)[self.track_index]
+        )
         frames, positions = intervals.cumsum(), self.positions.copy()
         ends = np.flatnonzero(self.links < 0) + 1
         for start, stop in zip(ends[:-1][cuts[ends[:-1]]], ends[1:][cuts[ends[:-1]]], strict=True):
@@ -129,15 +131,15 @@ class Tracks:
         given = {name: v for name in fields if (v := getattr(self, name)) is not None}
         return {name: values.take(index, axis=0) for name, values in given.items()}
 
-    def noting(self, finding: Finding, points: Array, code: str) -> "Tracks":
+    def with_finding(self, finding: Finding, points: Array, code: str) -> "Tracks":
         """Add a finding about the film, and a code to the tracks that own the marked points."""
         codes = np.full(len(self), "", object) if self.codes is None else self.codes.copy()
-        add_note(codes, self.by_track(np.logical_or, points), code)
+        add_note(codes, self.reduce_by_track(np.logical_or, points), code)
         return replace(self, findings=(*self.findings, finding), codes=codes)
 
-    def keep(self, tracks: Array) -> "Tracks":
+    def keep_tracks(self, tracks: Array) -> "Tracks":
         """Keep the points of the tracks that are marked True."""
-        return self if tracks.all() else self.select(tracks[self.owner])
+        return self if tracks.all() else self.select_points(tracks[self.track_index])
 
     def take(self, rows: Array) -> "Tracks":
         """Return these tracks alone, in this order."""
@@ -145,22 +147,22 @@ class Tracks:
         points = (self.starts[rows] + sizes - sizes.cumsum()).repeat(sizes) + np.arange(sizes.sum())
         fields = self._taken(("frames", "positions", "errors", "cuts", "rows"), points)
         fields |= self._taken(_BY_TRACK, rows)
-        return replace(self, owner=np.arange(len(rows)).repeat(sizes), **fields)
+        return replace(self, track_index=np.arange(len(rows)).repeat(sizes), **fields)
 
     def sample(self, n_points: float) -> "Tracks":
         """Keep the first tracks, up to so many points. In the canonical order they are random."""
         n_tracks = np.searchsorted(self.starts, n_points)
         return self if n_tracks == len(self) else self.take(np.arange(n_tracks))
 
-    def as_given(self, table: pd.DataFrame) -> pd.DataFrame:
+    def in_original_order(self, table: pd.DataFrame) -> pd.DataFrame:
         """Put a table with a row per track back into the user's order."""
         if self.places is None:
             return table
         return table.take(np.argsort(self.places)).reset_index(drop=True)
 
-    def every(self, n_frames: int) -> "Tracks":
+    def subsample_frames(self, n_frames: int) -> "Tracks":
         """Keep one frame in so many, counted from each track's first."""
-        return self.select(self.ages() % n_frames == 0)
+        return self.select_points(self.ages() % n_frames == 0)
 
     def first_points(self) -> Array:
         """Return, for each point, the index of its track's first."""
@@ -193,7 +195,7 @@ class Tracks:
             return self.intervals
         return np.where(np.roll(self.cuts, -1), -1, self.intervals)
 
-    def by_track(self, combine: np.ufunc, values: Array) -> Array:
+    def reduce_by_track(self, combine: np.ufunc, values: Array) -> Array:
         """Reduce the values of each track's points. A track with no points gets 0."""
         if np.count_nonzero(seen := self.n_points > 0) == len(seen):
             return combine.reduceat(values, self.starts)
@@ -206,7 +208,7 @@ class Tracks:
         """For each track, the largest number of frames that divides its every interval."""
         if not np.count_nonzero(self.intervals > 1):
             return np.ones(len(self), int)
-        return np.maximum(self.by_track(np.gcd, np.maximum(self.intervals, 0)), 1)
+        return np.maximum(self.reduce_by_track(np.gcd, np.maximum(self.intervals, 0)), 1)
 
     def stride(self) -> int:
         """Return the stride that most steps have. An odd track's intervals need not fit it."""
@@ -220,10 +222,10 @@ class Tracks:
         """Return the code of why each track cannot be analysed; it is empty where it can."""
         codes = np.full(len(self), "", dtype=object)
         codes[self.n_points < fewest_points] = "too_short"
-        codes[self.owner[self.intervals == 0]] = "repeated_frame"
+        codes[self.track_index[self.intervals == 0]] = "repeated_frame"
         return codes
 
-    def unfit(self, fewest_points: int) -> Array:
+    def exclusion_codes(self, fewest_points: int) -> Array:
         """Return `problems`, with a code too for each track that has no motion to fit."""
         codes = self.problems(fewest_points)
         codes[(codes == "") & ~self.moves()] = "never_moves"
@@ -231,7 +233,9 @@ class Tracks:
 
     def moves(self) -> Array:
         """Tell which tracks have two different positions."""
-        return self.by_track(np.logical_or, np.logical_or.reduce((abs(self.steps) > 0).T.copy()))
+        return self.reduce_by_track(
+            np.logical_or, np.logical_or.reduce((abs(self.steps) > 0).T.copy())
+        )
 
     def batches(
         self, chosen: Array, most_points: int = _POINTS_PER_JOB, most_tracks: int = _TRACKS_PER_JOB
@@ -243,10 +247,12 @@ class Tracks:
         sizes, starts, intervals = self.n_points[rows], self.starts[rows], self.intervals
         spacing = intervals[starts]
         changes = (intervals[1:] != intervals[:-1]) & (intervals[1:] >= 0) & (intervals[:-1] >= 0)
-        uneven = self.by_track(np.logical_or, np.append(False, changes))[rows]
+        uneven = self.reduce_by_track(np.logical_or, np.append(False, changes))[rows]
         # A short track's frames are the bits of one number. A long one with gaps goes alone.
         if (pattern := uneven).any():
-            bits = self.by_track(np.add, (1 << np.minimum(self.ages(), 52)).astype(float))[rows]
+            bits = self.reduce_by_track(np.add, (1 << np.minimum(self.ages(), 52)).astype(float))[
+                rows
+            ]
             pattern = np.where(bits < 2**52, bits, -1 - rows) * uneven
         has_axis = ~np.isnan(self.positions[starts])
         keys = np.vstack([has_axis.T, pattern, spacing, sizes])
@@ -268,12 +274,12 @@ class Tracks:
         """Return a result with a row per track, whose ``attrs`` hold the film's findings."""
         first = {"track": self.names.copy(), "n_points": self.n_points}
         result = pd.DataFrame(first | columns, index=pd.RangeIndex(len(self)), copy=False)
-        result = self.as_given(result)
+        result = self.in_original_order(result)
         scale = {"dt": self.calibration.interval, "time_unit": self.calibration.time}
         result.attrs = self.attrs | scale | {"findings": self.findings}
         return result
 
-    def last_columns(self, codes: Array, fewest_points: int) -> dict[str, Any]:
+    def note_columns(self, codes: Array, fewest_points: int) -> dict[str, Any]:
         """Return the columns that end a result: what was cleaned and found, and the time's unit."""
         if self.codes is not None:
             codes = self.codes + np.where((self.codes != "") & (codes != ""), "; ", "") + codes
@@ -295,20 +301,22 @@ class Tracks:
         others = self.source.drop(columns=[label, "frame", *AXES, *ERRORS], errors="ignore")
         columns = {}
         for name, column in others.iloc[self.rows].items():
-            constant = comparable(column).groupby(self.owner).nunique() <= 1
-            value = column.groupby(self.owner).first()
+            constant = comparable(column).groupby(self.track_index).nunique() <= 1
+            value = column.groupby(self.track_index).first()
             if pd.api.types.is_numeric_dtype(column) and not constant.all():
-                value = column.astype(float).groupby(self.owner).mean()
+                value = column.astype(float).groupby(self.track_index).mean()
             else:
                 value = value.where(constant)
             columns[name] = value
-        return self.as_given(pd.DataFrame(columns).reindex(range(len(self))))
+        return self.in_original_order(pd.DataFrame(columns).reindex(range(len(self))))
 
     def to_table(self) -> pd.DataFrame:
         """Return the user's table with these positions in it. All else in it stays as it was."""
         if self.source is None or self.rows is None:
             axes = dict(zip(self.axes, self.positions.T, strict=False))
-            return pd.DataFrame({"track": self.names[self.owner], "frame": self.frames, **axes})
+            return pd.DataFrame(
+                {"track": self.names[self.track_index], "frame": self.frames, **axes}
+            )
         table = self.source.copy()
         for name, axis in zip(self.axes, self.positions.T, strict=False):
             values, known = table[name].to_numpy(float, True, np.nan), ~np.isnan(axis)

@@ -27,9 +27,9 @@ def as_tracks(tracks: TrackInput) -> Tracks:
     found = _from_table(as_table(tracks)) if _has_headings(tracks) else _from_arrays(tracks)
     finite = np.abs(found.positions) < _AS_GOOD_AS_INFINITE
     if np.count_nonzero(finite) < finite.size:
-        has_axis = found.by_track(np.logical_or, finite)
+        has_axis = found.reduce_by_track(np.logical_or, finite)
         n_seen = finite @ np.ones(finite.shape[1], np.uint8)
-        found = found.select(n_seen == has_axis.sum(axis=1).clip(1)[found.owner])
+        found = found.select_points(n_seen == has_axis.sum(axis=1).clip(1)[found.track_index])
         found.positions[np.abs(found.positions) >= _AS_GOOD_AS_INFINITE] = np.nan
     return without_flat_axes(found)
 
@@ -58,9 +58,9 @@ def whole_frames(values: Any, advice: str) -> Array:
     return frames.astype(np.int64)
 
 
-def in_order(owner: Array, times: Array) -> bool:
+def in_order(track_index: Array, times: Array) -> bool:
     """Tell whether rows are sorted by track and then by time, as most are, which spares a sort."""
-    return not np.count_nonzero(owner[1:] - owner[:-1] < (times[1:] < times[:-1]))
+    return not np.count_nonzero(track_index[1:] - track_index[:-1] < (times[1:] < times[:-1]))
 
 
 def _has_headings(tracks: Any) -> bool:
@@ -117,12 +117,15 @@ def _from_arrays(tracks: Any) -> Tracks:
             )
     sizes, dim = np.array(list(map(len, arrays)), int), max((t.shape[1] for t in arrays), default=1)
     names = np.arange(len(arrays))
-    owner, starts = names.repeat(sizes), sizes.cumsum() - sizes
-    positions, frames = np.full((len(owner), dim), np.nan), np.arange(len(owner)) - starts[owner]
+    track_index, starts = names.repeat(sizes), sizes.cumsum() - sizes
+    positions, frames = (
+        np.full((len(track_index), dim), np.nan),
+        np.arange(len(track_index)) - starts[track_index],
+    )
     for start, track in zip(starts.tolist(), arrays, strict=True):
         positions[start : start + len(track), : track.shape[1]] = track
     _refuse_clock(positions[:_ENOUGH_POINTS], frames[:_ENOUGH_POINTS])
-    return Tracks(names, owner, frames, positions)
+    return Tracks(names, track_index, frames, positions)
 
 
 def _refuse_clock(positions: Array, frames: Array) -> None:
@@ -154,10 +157,10 @@ def _from_table(table: pd.DataFrame) -> Tracks:
     if "Y" in headings and "y" not in headings and "format" not in table.attrs:
         raise ValueError("the table has x and Y: rename Y to y, or drop it to use x alone")
     try:
-        owner, names = pd.factorize(table[label].values)
+        track_index, names = pd.factorize(table[label].values)
     except TypeError as error:
         raise TypeError(f"the column {label} must hold names or numbers ({error})") from None
-    if n_nameless := np.count_nonzero(owner < 0):
+    if n_nameless := np.count_nonzero(track_index < 0):
         raise ValueError(f"{n_nameless} rows have no {label}; drop them first")
     advice = "divide by the time between frames and round"
     frames = whole_frames(table["frame"].values, advice)
@@ -166,7 +169,7 @@ def _from_table(table: pd.DataFrame) -> Tracks:
     errors = known_errors(_columns(table, stated)) if set(stated) & set(headings) else None
     found = Tracks(
         pd.Index(names, copy=False),
-        owner,
+        track_index,
         frames,
         _columns(table, axes),
         dict(table.attrs),
@@ -177,8 +180,8 @@ def _from_table(table: pd.DataFrame) -> Tracks:
         source=table.copy(deep=False),
         rows=np.arange(len(table)),
     )
-    if not in_order(owner, frames):
-        found = found.select(np.lexsort((frames, owner)))
+    if not in_order(track_index, frames):
+        found = found.select_points(np.lexsort((frames, track_index)))
     others = [name for name in headings if name not in ("track", "frame", *AXES, *ERRORS)]
     return part_movies(found, table, others) if others and len(table) else found
 

@@ -17,14 +17,16 @@ def without_flat_axes(tracks: Tracks) -> Tracks:
     positions = tracks.positions
     if positions.shape[1] == 1:
         return tracks
-    extent = tracks.by_track(np.maximum, positions) - tracks.by_track(np.minimum, positions)
+    extent = tracks.reduce_by_track(np.maximum, positions) - tracks.reduce_by_track(
+        np.minimum, positions
+    )
     varies = extent > _ROUNDING * reduce(np.fmax, extent.T)[:, None]
     if np.count_nonzero(varies) == varies.size or not (used := varies.any(axis=0)).any():
         return tracks
     flat = ~varies & used & ~np.isnan(extent) & varies.any(axis=1, keepdims=True)
     if flat.any():
-        flat &= ~_few_whole_moves(tracks.keep(flat.any(axis=1)), varies)[:, None]
-        positions = np.where(flat[tracks.owner], np.nan, positions)
+        flat &= ~_few_whole_moves(tracks.keep_tracks(flat.any(axis=1)), varies)[:, None]
+        positions = np.where(flat[tracks.track_index], np.nan, positions)
     return replace(
         tracks,
         positions=positions[:, used],
@@ -35,9 +37,9 @@ def without_flat_axes(tracks: Tracks) -> Tracks:
 
 def _few_whole_moves(tracks: Tracks, varies: Array) -> Array:
     """Tell which tracks move by so few whole pixels that they may miss an axis by chance."""
-    counted = varies[tracks.owner] & (tracks.intervals > 0)[:, None]
+    counted = varies[tracks.track_index] & (tracks.intervals > 0)[:, None]
     sizes = np.where(counted, np.abs(np.roll(tracks.positions, -1, axis=0) - tracks.positions), 0)
-    pixel = tracks.by_track(np.minimum, np.where(sizes > 0, sizes, np.inf).min(axis=1))
-    moves = sizes / pixel[tracks.owner, None]
-    whole = tracks.by_track(np.maximum, np.abs(moves - moves.round()).max(axis=1)) < 1e-3
-    return whole & (tracks.by_track(np.add, moves.sum(axis=1)) <= _MOST_MOVES_BY_CHANCE)
+    pixel = tracks.reduce_by_track(np.minimum, np.where(sizes > 0, sizes, np.inf).min(axis=1))
+    moves = sizes / pixel[tracks.track_index, None]
+    whole = tracks.reduce_by_track(np.maximum, np.abs(moves - moves.round()).max(axis=1)) < 1e-3
+    return whole & (tracks.reduce_by_track(np.add, moves.sum(axis=1)) <= _MOST_MOVES_BY_CHANCE)

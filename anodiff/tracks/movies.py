@@ -31,12 +31,14 @@ def part_movies(tracks: Tracks, table: pd.DataFrame, others: list[Any]) -> Track
     if not others and not table.attrs.get("parted_by"):  # the reader may have parted them
         return tracks
     labels = table[others].take(np.asarray(tracks.rows))
-    owner, parting = parting_columns(tracks.owner, tracks.frames, labels, named)
-    first = np.unique(owner, return_index=True)[1]
+    track_index, parting = parting_columns(tracks.track_index, tracks.frames, labels, named)
+    first = np.unique(track_index, return_index=True)[1]
     if parting:
-        parts = [labels[name].iloc[first] for name in parting] + [tracks.names[tracks.owner[first]]]
+        parts = [labels[name].iloc[first] for name in parting] + [
+            tracks.names[tracks.track_index[first]]
+        ]
         names = np.array(["/".join(map(str, part)) for part in zip(*parts, strict=True)], object)
-        tracks = replace(tracks, names=names, owner=owner)
+        tracks = replace(tracks, names=names, track_index=track_index)
     if parting := parting or [name for name in table.attrs.get("parted_by", ()) if name in table]:
         finding = Finding("movies", {"columns": " and ".join(map(str, parting))})
         tracks = replace(tracks, findings=(*tracks.findings, finding))
@@ -45,17 +47,17 @@ def part_movies(tracks: Tracks, table: pd.DataFrame, others: list[Any]) -> Track
         name
         for name in named
         if names_a_movie(name, _MOVIES)
-        and (_codes(labels[name])[first][owner] == _codes(labels[name])).all()
+        and (_codes(labels[name])[first][track_index] == _codes(labels[name])).all()
     ]
     if apart:
         codes = [_codes(table[name])[np.asarray(tracks.rows)[first]] for name in apart]
         movies = np.unique(np.column_stack(codes), axis=0, return_inverse=True)[1]
         tracks = replace(tracks, movies=movies if movies.any() else None)
-    return tracks.select(np.argsort(owner, kind="stable"))
+    return tracks.select_points(np.argsort(track_index, kind="stable"))
 
 
 def parting_columns(
-    owner: Array, times: Array, labels: pd.DataFrame, named: Sequence[Any]
+    track_index: Array, times: Array, labels: pd.DataFrame, named: Sequence[Any]
 ) -> tuple[Array, list[Any]]:
     """Return each row's track once the movies are parted, and the columns that part them.
 
@@ -63,24 +65,26 @@ def parting_columns(
     from frame to frame whole, and end more repeated frames than it breaks links.
     """
     moment = pd.factorize(times, sort=True)[0]
-    repeats, links = _repeats_and_links(owner, moment)
+    repeats, links = _repeats_and_links(track_index, moment)
     used = []
     for name in dict.fromkeys([*named, *labels]):
         if not repeats and name not in named:
             break
         movie = _codes(labels[name])
-        finer = pd.factorize(movie * (owner.max() + 1) + owner, sort=True)[0]
-        if finer.max() == owner.max():
+        finer = pd.factorize(movie * (track_index.max() + 1) + track_index, sort=True)[0]
+        if finer.max() == track_index.max():
             continue
         fewer, kept = _repeats_and_links(finer, moment)
         if name in named:  # such a column is passed over only if it names frames or spots
-            parts = len(owner) - 1 - finer.max() > 0.1 * (len(owner) - 1 - owner.max())
+            parts = len(track_index) - 1 - finer.max() > 0.1 * (
+                len(track_index) - 1 - track_index.max()
+            )
         else:
             parts = links - kept < min(kept, repeats - fewer)
         if parts:
-            owner, repeats, links = finer, fewer, kept
+            track_index, repeats, links = finer, fewer, kept
             used.append(name)
-    return owner, used
+    return track_index, used
 
 
 def _codes(column: pd.Series) -> Array:
@@ -88,8 +92,8 @@ def _codes(column: pd.Series) -> Array:
     return pd.factorize(comparable(column), use_na_sentinel=False)[0]
 
 
-def _repeats_and_links(owner: Array, moment: Array) -> tuple[int, int]:
+def _repeats_and_links(track_index: Array, moment: Array) -> tuple[int, int]:
     """Count the rows that repeat a frame of their track, and those that the next frame follows."""
-    keys = np.sort(owner * (moment.max() + 2) + moment)
+    keys = np.sort(track_index * (moment.max() + 2) + moment)
     starts = np.flatnonzero(np.diff(keys, prepend=-1))
     return len(keys) - len(starts), int(np.diff(starts)[np.diff(keys[starts]) == 1].sum())

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from anodiff.tracks import TrackInput, Tracks, as_tracks
 from anodiff.utils.compiled import compiled
-from anodiff.utils.validation import Array, count
+from anodiff.utils.validation import Array, check_count
 
 _FIRST_LAGS = range(1, 11)
 
@@ -104,7 +104,7 @@ def msd_exponent(tracks: TrackInput, *, max_lag: int = 10) -> Array:
     >>> anodiff.msd_exponent([np.arange(20.0)[:, None]]).round(6)
     array([2.])
     """
-    lags = np.arange(1, count("max_lag", max_lag, 2) + 1)
+    lags = np.arange(1, check_count("max_lag", max_lag, 2) + 1)
     msd = time_averaged_msd(tracks, lags)
     usable = msd > 0
     x = usable * (np.log(lags) - _ratio(usable @ np.log(lags), usable.sum(axis=1))[:, None])
@@ -112,7 +112,7 @@ def msd_exponent(tracks: TrackInput, *, max_lag: int = 10) -> Array:
 
 
 def _whole(lags: ArrayLike) -> Array:
-    whole = [count("each lag", lag) for lag in np.array(lags, object).ravel()]
+    whole = [check_count("each lag", lag) for lag in np.array(lags, object).ravel()]
     if not whole:
         raise ValueError("lags is empty")
     return np.array(whole)
@@ -123,7 +123,7 @@ def _ratio(top: Array, bottom: Array) -> Array:
 
 
 def _sums_over_time(tracks: Tracks, lags: Array) -> tuple[Array, Array]:
-    tracks = tracks.keep(tracks.problems(2) == "")
+    tracks = tracks.keep_tracks(tracks.problems(2) == "")
     starts, steps = tracks.starts, tracks.n_points - 1
     counts, sums, _ = pair_sums(tracks.frames, tracks.positions, starts, steps, lags, 1)
     return sums, counts

@@ -14,12 +14,12 @@ def in_canonical_order(tracks: Tracks) -> Tracks:
 
     The first tracks are then a random sample, which stays nearly the same if a few are dropped.
     """
-    if len(tracks) < 2 or not len(tracks.owner):
+    if len(tracks) < 2 or not len(tracks.track_index):
         return tracks
     sizes = np.fmax(np.abs(tracks.steps), 0) @ np.sqrt(np.arange(2, 2 + tracks.steps.shape[1]))
-    total = tracks.by_track(np.add, sizes)
-    ages = tracks.ages() // tracks.strides[tracks.owner]
-    shape = tracks.by_track(np.add, sizes * ages) / np.where(total, total, 1)
+    total = tracks.reduce_by_track(np.add, sizes)
+    ages = tracks.ages() // tracks.strides[tracks.track_index]
+    shape = tracks.reduce_by_track(np.add, sizes * ages) / np.where(total, total, 1)
     key = (1000 * _GOLDEN * shape % 1).round(7)
     # Tracks of one step, or in whole pixels, share their shapes. Left side by side, they would
     # all be in a sample or all be out of it, so they are ranked by place and then dealt out.

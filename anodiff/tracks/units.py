@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from anodiff.utils.validation import positive
+from anodiff.utils.validation import check_positive
 
 # Each unit's size in micrometres or in seconds, and its other spellings.
 _LENGTHS = {
@@ -81,7 +81,7 @@ class Calibration:
 
     def with_dt(self, seconds: float | None) -> "Calibration":
         """Take the caller's time between frames, if there is one, in place of the file's."""
-        positive("dt", seconds)
+        check_positive("dt", seconds)
         return self if seconds is None else replace(self, dt=seconds, time_unit="s")
 
     @property

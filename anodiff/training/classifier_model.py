@@ -67,8 +67,8 @@ def _logits(hidden: Tensor, evidence: Tensor) -> Tensor:
     smooth = ops.matmul(layers.Reshape((n_classes, -1))(weights), 3 * basis)
     bounded = -40 * ops.tanh(evidence / -40)
     weighted = layers.Reshape((n_classes, N_CURVES, 1))(trust / 2 + 0.1) * bounded[:, None]
-    owner = np.equal.outer(_CURVE_MODELS, MODELS).astype("float32")
-    trusted = ops.matmul(owner.T, weighted)
+    track_index = np.equal.outer(_CURVE_MODELS, MODELS).astype("float32")
+    trusted = ops.matmul(track_index.T, weighted)
     prior = np.where(TRAINING_PRIOR > 0, np.log(TRAINING_PRIOR + 1e-30), -1e4).astype("float32")
     cells = layers.Reshape((n_classes, *prior.shape))(smooth) + trusted + prior
     return ops.concatenate([layers.Reshape((N_CELLS,))(cells), others - 3], axis=-1)

@@ -30,8 +30,8 @@ def examples(seed: int, part: int, folder: Path) -> Array:
         while len(rows) < PART:
             made = draw_experiment(rng)
             tracks = prepare(made.tracks, clean=bool(rng.random() < 0.85))
-            tracks = tracks.keep(tracks.unfit(2) == "").sample(ENOUGH_POINTS)
-            if tracks.n_telling_steps >= 4:
+            tracks = tracks.keep_tracks(tracks.exclusion_codes(2) == "").sample(ENOUGH_POINTS)
+            if tracks.n_informative_steps >= 4:
                 noise = made.noise * rng.lognormal(0, 0.1)
                 inputs = network_inputs(tracks, summarise(tracks), noise, made.exposure)
                 labels = CLASSES.index(made.motion), list(KINDS).index(made.kind), made.alpha

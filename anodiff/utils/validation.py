@@ -14,7 +14,7 @@ Array = NDArray[Any]
 Seed = int | np.random.SeedSequence | np.random.Generator | None
 
 
-def count(name: str, value: int, minimum: int = 1) -> int:
+def check_count(name: str, value: int, minimum: int = 1) -> int:
     """Return `value` if it is a whole number of at least `minimum`."""
     try:
         number = operator.index(value)
@@ -25,7 +25,7 @@ def count(name: str, value: int, minimum: int = 1) -> int:
     return number
 
 
-def one_of(name: str, value: Any, choices: Collection[Any]) -> None:
+def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
     """Accept one of a few words, or of True, False and None."""
     if not isinstance(value, str | int | np.bool_ | None) or value not in choices:
         raise ValueError(f"{name} must be one of {tuple(choices)}, got {value!r}")
@@ -38,7 +38,7 @@ def is_number(value: Any) -> bool:
     return isinstance(value, float | Real)  # float comes first, being far quicker to test
 
 
-def positive(name: str, value: float | None, *, or_zero: bool = False) -> None:
+def check_positive(name: str, value: float | None, *, or_zero: bool = False) -> None:
     """Accept None, which means unknown, or one finite positive number."""
     if value is None:
         return
@@ -47,7 +47,7 @@ def positive(name: str, value: float | None, *, or_zero: bool = False) -> None:
         raise ValueError(f"{name} must be {kind}, got {value!r}")
 
 
-def exposure_share(exposure: Any, *, or_unknown: bool = True) -> None:
+def check_exposure(exposure: Any, *, or_unknown: bool = True) -> None:
     """Accept None, which means unknown, or a share of the frame."""
     if exposure is None and or_unknown:
         return
@@ -81,7 +81,7 @@ def one_per_track(name: str, exponent: ArrayLike, n_tracks: int | None) -> Array
         raise ValueError(f"{name} must be one number or one per track, got shape {values.shape}")
     if n_tracks is None:
         return values.reshape(-1)
-    count("n_tracks", n_tracks, 0)
+    check_count("n_tracks", n_tracks, 0)
     if values.ndim and len(values) != n_tracks:
         raise ValueError(f"{name} has {len(values)} values, but n_tracks is {n_tracks}")
     return values if values.ndim else values.repeat(n_tracks)

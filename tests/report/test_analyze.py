@@ -150,7 +150,7 @@ def test_a_faster_camera_is_thinned_to_the_slowers_frames(film, saved):
 
 def test_pieces_are_whole_and_of_one_length():
     tracks = as_tracks([np.arange(n, dtype=float)[:, None] for n in (4, 5, 17)])
-    pieces = on_scale(tracks, Scale(2, 3, 2, "frame")).tracks.pieces()[0]
+    pieces = on_scale(tracks, Scale(2, 3, 2, "frame")).tracks.split_at_cuts()[0]
     assert pieces.positions.reshape(-1, 3).tolist() == [
         [0, 2, 4],
         [0, 2, 4],

@@ -25,7 +25,7 @@ from anodiff.networks import run_network
 from anodiff.spectra.classifier import model_columns
 from anodiff.tracks import Batch, TrackInput, Tracks, in_jobs
 from anodiff.utils.parallel import run_jobs
-from anodiff.utils.validation import Array, exposure_share
+from anodiff.utils.validation import Array, check_exposure
 
 _STEPS_IN_CACHE = 2**14
 
@@ -62,7 +62,7 @@ def classify(
     >>> anodiff.classify(tracks).model.tolist()
     ['lw', 'lw']
     """
-    exposure_share(exposure)
+    check_exposure(exposure)
     found = prepare(tracks, clean=clean)
     codes = found.problems(FEWEST_POINTS)
     groups = _share_out(found)
@@ -73,7 +73,7 @@ def classify(
         values[rows], codes[rows] = result
     alpha = dict(zip(("alpha", "alpha_low", "alpha_high"), values.T[-3:], strict=True))
     return found.table(
-        **model_columns(values[:, :-3]), **alpha, **found.last_columns(codes, FEWEST_POINTS)
+        **model_columns(values[:, :-3]), **alpha, **found.note_columns(codes, FEWEST_POINTS)
     )
 
 

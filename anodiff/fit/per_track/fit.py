@@ -16,7 +16,7 @@ from anodiff.tracks import Batch, TrackInput, in_jobs
 from anodiff.tracks.findings import add_note
 from anodiff.utils.parallel import run_jobs
 from anodiff.utils.quantiles import MEDIAN_AND_INTERVAL
-from anodiff.utils.validation import Array, exposure_share, one_of, positive
+from anodiff.utils.validation import Array, check_choice, check_exposure, check_positive
 
 FEWEST_POINTS = 5
 COLUMNS = (
@@ -80,16 +80,18 @@ def fit_fbm(
     >>> bool(fit.alpha_low < 0.6 < fit.alpha_high)
     True
     """
-    positive("noise", noise, or_zero=True)
-    exposure_share(exposure)
-    one_of("drift", drift, (False, True))
+    check_positive("noise", noise, or_zero=True)
+    check_exposure(exposure)
+    check_choice("drift", drift, (False, True))
     # The likelihood takes the two sides of so long a gap for separate pieces.
     found = prepare(tracks, dt, clean).with_cuts_as_gaps(MOST_STEPS + 1)
-    codes = found.unfit(FEWEST_POINTS)
+    codes = found.exclusion_codes(FEWEST_POINTS)
     usable, known = codes == "", (found.calibration.interval, noise, exposure, bool(drift))
     jobs = [(batches, *known) for batches in in_jobs(found.batches(usable))]
     values = np.full((len(found), len(COLUMNS)), np.nan)
-    misfits = defaultdict(lambda: np.zeros(len(found), bool), step_misfits(found.keep(usable)))
+    misfits = defaultdict(
+        lambda: np.zeros(len(found), bool), step_misfits(found.keep_tracks(usable))
+    )
     for rows, fitted, more in chain(*run_jobs(_fit_job, jobs, "Fitting FBM")):
         values[rows] = fitted
         for code, shown in more.items():
@@ -98,7 +100,7 @@ def fit_fbm(
         add_note(codes, shown & (np.isfinite(values[:, 0]) | (code in _UNFIT)), code)
     return found.table(
         **dict(zip(COLUMNS, values.T, strict=True)),
-        **found.last_columns(codes, FEWEST_POINTS),
+        **found.note_columns(codes, FEWEST_POINTS),
         diffusivity_unit=found.calibration.unit("{space}^2/{time}^alpha"),
     )
 

@@ -106,7 +106,7 @@ def _interval(values: Array) -> tuple[float, float, float]:
 def fit_gaussian(tracks: Tracks | ReducedTracks, motion: str, camera: Camera) -> GaussianFit:
     """Fit one motion to prepared tracks."""
     if isinstance(tracks, Tracks):
-        tracks = ReducedTracks(tracks.keep(tracks.unfit(FEWEST_POINTS) == ""))
+        tracks = ReducedTracks(tracks.keep_tracks(tracks.exclusion_codes(FEWEST_POINTS) == ""))
     if not tracks.n_data.any():
         raise ValueError(f"no track has {FEWEST_POINTS} points that differ")
     scans = scan(tracks.sample, [MOTIONS[motion]], camera.exposure)

@@ -41,7 +41,7 @@ class ReducedTracks:
 
     def __init__(self, tracks: Tracks, scale: tuple[int, float] | None = None) -> None:
         tracks = tracks if scale else replace(tracks, errors=_relative_errors(tracks))
-        pieces, parent = tracks.pieces()
+        pieces, parent = tracks.split_at_cuts()
         self.tracks, self.dim = tracks, tracks.positions.shape[1]
         self.tick, self.unit = self.scale = scale or (pieces.stride(), _typical_step(pieces))
         self.rows = np.unique(parent[pieces.n_points > 1])  # the tracks that have a step
@@ -78,7 +78,7 @@ class ReducedTracks:
     def sample(self) -> "ReducedTracks":
         """Enough of the tracks to find a motion's shape."""
         # Tracks with gaps cost the most, since no two share their covariance.
-        n_tracks, n_points = len(self.rows), len(self.tracks.owner)
+        n_tracks, n_points = len(self.rows), len(self.tracks.track_index)
         share = max(min(2000 / n_tracks, 5e4 / n_points, 300 / len(self.parts)), 20 / n_tracks)
         if share >= 0.7:
             return self
@@ -120,5 +120,5 @@ def _strided(msd: Callable[[Array], Array], stride: int, lags: Array) -> Array:
 
 
 def _typical_step(pieces: Tracks) -> float:
-    sizes = np.abs(np.diff(pieces.positions, axis=0)[np.diff(pieces.owner) == 0])
+    sizes = np.abs(np.diff(pieces.positions, axis=0)[np.diff(pieces.track_index) == 0])
     return float(np.median(moved)) if (moved := sizes[sizes > 0]).size else 1.0

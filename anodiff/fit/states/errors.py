@@ -23,7 +23,7 @@ class Draws(NamedTuple):
     shape_limits: Array  # (2, state): of each state's shape, were it free
 
 
-def draws(model: Model, steps: Steps, sample: Steps, owner: Array) -> Draws:
+def draws(model: Model, steps: Steps, sample: Steps, track_index: Array) -> Draws:
     """Draw from the sandwich covariance between tracks, with the Hessian measured on `sample`."""
     wide = model.put("shape", model.get("shape"))
     here, free = wide.values[wide.free], model.free[wide.free]
@@ -49,7 +49,7 @@ def draws(model: Model, steps: Steps, sample: Steps, owner: Array) -> Draws:
     n, stiff = free.sum(), 100 * counts.sum()  # so stiff that only the scatter sets their error
     surplus = (counts - counts.sum(axis=1)[:, None] * share) / counts.sum()
     scores = np.hstack([scores[:, free] @ root, stiff * surplus])
-    owners = owner[[chunk.start for chunk in steps.chunks()]]
+    owners = track_index[[chunk.start for chunk in steps.chunks()]]
     scores = np.add.reduceat(scores, groups(owners, np.arange(len(owners))))
     scores *= np.sqrt(len(scores) / max(len(scores) - 3, 1))
     joint = sandwich(np.diag(np.repeat([1, stiff], [n, model.n_states])), scores)
@@ -76,9 +76,9 @@ def _changes(model: Model, steps: Steps) -> list[Array]:
     return [(each[1:] - each[0]) / nudges[:, None] for each in (gradients / len(steps), shares)]
 
 
-def groups(owner: Array, blocks: Array) -> Array:
+def groups(track_index: Array, blocks: Array) -> Array:
     """Return where each independent part starts: a track, or a block if the tracks are few."""
-    starts = np.unique(owner, return_index=True)[1]
+    starts = np.unique(track_index, return_index=True)[1]
     return starts if len(starts) >= _FEWEST_TRACKS else np.unique(blocks, return_index=True)[1]
 
 

@@ -25,8 +25,8 @@ def histograms(found: States) -> pd.DataFrame:
     ``lag`` is the frames that a jump spans, or 0 for the apparent D of each step's track. A row
     is a bin round ``value``. ``observed``, ``model`` and ``state_0``, ... are fractions of jumps.
     """
-    tracks = found.fitted.tracks.sample(_POINTS).pieces()[0]
-    copies = tracks.take(np.tile(np.arange(len(tracks)), _POINTS // len(tracks.owner) + 1))
+    tracks = found.fitted.tracks.sample(_POINTS).split_at_cuts()[0]
+    copies = tracks.take(np.tile(np.arange(len(tracks)), _POINTS // len(tracks.track_index) + 1))
     drawn, states = with_states(found, copies, np.random.default_rng(0))
     tables = []
     for lag in (0, *(tracks.stride() * np.array(_LAGS))):
@@ -47,13 +47,13 @@ def histograms(found: States) -> pd.DataFrame:
 def _measure(tracks: Tracks, axes: Array, lag: int) -> Array:
     """Return each point's jump over `lag` frames, or its track's apparent D; else NaN."""
     stride = tracks.stride()
-    clock = tracks.owner * (tracks.ages().max() + max(lag, stride) + 1) + tracks.ages()
+    clock = tracks.track_index * (tracks.ages().max() + max(lag, stride) + 1) + tracks.ages()
     later = clock.searchsorted(wanted := clock + (lag or stride)).clip(max=len(clock) - 1)
     squares = pd.DataFrame(tracks.positions[later] - tracks.positions).loc[:, axes] ** 2
     squares = squares.mask(pd.Series(clock[later] != wanted), axis=0)
     if lag:
         return np.sqrt(squares.sum(axis=1, min_count=1).to_numpy())
-    mean = (each := squares.mean(axis=1)).groupby(tracks.owner).transform("mean")
+    mean = (each := squares.mean(axis=1)).groupby(tracks.track_index).transform("mean")
     return mean.where(each.notna()).to_numpy() / (2 * stride * tracks.calibration.interval)
 
 

@@ -15,7 +15,7 @@ from anodiff.fit.states.usable import usable
 from anodiff.io.cleaning.clean import Cleaning, prepare
 from anodiff.tracks import TrackInput, Tracks
 from anodiff.tracks.findings import Finding
-from anodiff.utils.validation import count, positive
+from anodiff.utils.validation import check_count, check_positive
 
 _MOST_STATES = 4
 # The states are chosen on so many steps, their number with a shorter memory. All are then fitted.
@@ -77,7 +77,7 @@ def states_of(
 
     With `like`, there is no search: its states, laws and names are fitted to these tracks.
     """
-    positive("focal_depth", focal_depth)
+    check_positive("focal_depth", focal_depth)
     tracks, axes, enough = usable(tracks)
     # A part of a film may be too small to show the search radius of the whole.
     inherited = like.findings if like else ()
@@ -85,7 +85,7 @@ def states_of(
         tracks, positions=tracks.positions[:, axes], findings=tracks.findings + inherited
     )
     # Short runs need few nodes, so a large film is fitted in shorter runs than a small one.
-    longest = int(np.clip(2e5 / max(len(used.owner), 1), 64, 1000))
+    longest = int(np.clip(2e5 / max(len(used.track_index), 1), 64, 1000))
     steps = steps_of(used, longest, MEMORY, focal_depth, like.fitted.unit if like else None)
     known, some = known_camera(used, steps, noise, exposure), some_steps(used, _ENOUGH)
     sample = steps if some is used else steps_of(some, longest, MEMORY, focal_depth, steps.unit)
@@ -96,13 +96,13 @@ def states_of(
         findings: list[Finding] = []
     else:
         most = _MOST_STATES if enough else 1
-        counts = (1, most) if n_states is None else (count("n_states", n_states),) * 2
+        counts = (1, most) if n_states is None else (check_count("n_states", n_states),) * 2
         rough = steps_of(some, longest // 2, _ROUGH_MEMORY, focal_depth, steps.unit)
         fit, findings = search(counts[0], counts[1], rough, sample, known)
         model = fit.model
     if like or len(sample) < len(steps):
         fit = optimise(regridded(model, steps), steps)
-    drawn = draws(fit.model, steps, sample, tracks.owner[steps.ends])
+    drawn = draws(fit.model, steps, sample, tracks.track_index[steps.ends])
     findings += [Finding("not_converged", {"what": "the states"})] * (not fit.converged)
     with np.errstate(divide="ignore", invalid="ignore"):  # a rate of zero is an endless visit
         summary = Summary(fit.model, drawn, steps, tracks, like.states if like else None)

@@ -82,7 +82,7 @@ def squared_speeds(model: Model, steps: Steps, tracks: Tracks, fitted: Array) ->
     # A brief pause may pass for a slow run, so doubtful steps count for little. The difference
     # that this makes is added to the error.
     plain, mean = (((w * products).sum(0) + fitted) / (w.sum(0) + 1) for w in (inside, inside**4))
-    parts = groups(tracks.owner[steps.ends], np.arange(len(steps)) // 50)
+    parts = groups(tracks.track_index[steps.ends], np.arange(len(steps)) // 50)
     errors = np.add.reduceat(inside**4 * (products - mean[0]), parts) / ((inside**4).sum(0) + 1)
     normal = np.random.default_rng(2).standard_normal(mean.shape)
     normal[0] = 0

@@ -36,7 +36,7 @@ def read(fitted: Fitted, states: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFra
     """Return the points and the segments, in the user's order of tracks."""
     tracks, steps = fitted.tracks, fitted.steps(fitted.tracks)
     chances, variance, alpha = _smoothed(regridded(fitted.model, steps), steps, tracks)
-    points = pd.DataFrame({"track": tracks.owner, "frame": tracks.frames})
+    points = pd.DataFrame({"track": tracks.track_index, "frame": tracks.frames})
     points["state"] = np.where(np.isnan(chances[:, 0]), -1, chances.argmax(axis=1))
     points[[f"p_{index}" for index in states.index]] = chances
     points[list(tracks.axes[: len(fitted.axes)])] = tracks.positions
@@ -66,15 +66,15 @@ def _smoothed(model: Model, steps: Steps, tracks: Tracks) -> tuple[Array, Array,
     A track's own values weigh every node by the film's spread, times the likelihood of all the
     steps that the track spent in that state.
     """
-    weights, owner = model.nodes[1], tracks.owner[steps.ends]
+    weights, track_index = model.nodes[1], tracks.track_index[steps.ends]
     n_own, sides = weights.shape[1], np.empty((2, len(steps), model.n_states))
     members, evidence = model.members[0, :n_own], np.zeros((len(tracks), n_own))
     for found in passes(model, model.matrices(model.values[None], steps), steps):
         sides[:, found.chunk] = found.posterior.sum(axis=1) @ model.members
         inside = found.posterior[..., :n_own] @ members @ members.T
         by_step = np.einsum("tak,tak->tk", inside, found.logs[..., :n_own])
-        np.add.at(evidence, owner[found.chunk], by_step)
-    chances = np.full((len(tracks.owner), model.n_states), np.nan)
+        np.add.at(evidence, track_index[found.chunk], by_step)
+    chances = np.full((len(tracks.track_index), model.n_states), np.nan)
     chances[steps.ends - 1], chances[steps.ends] = sides
     own, (variance, shape) = np.empty((2, len(tracks), len(weights))), model.motions(model.values)
     for state, row in enumerate(weights):
@@ -86,11 +86,11 @@ def _smoothed(model: Model, steps: Steps, tracks: Tracks) -> tuple[Array, Array,
 def segments_of(chances: Array, tracks: Tracks) -> pd.DataFrame:
     """Cut the tracks where the state that is likeliest at most of five points changes."""
     known = np.isfinite(chances[:, 0])
-    owner, frames, chances = tracks.owner[known], tracks.frames[known], chances[known]
+    track_index, frames, chances = tracks.track_index[known], tracks.frames[known], chances[known]
     votes = (chances == chances.max(axis=1, keepdims=True)) + chances / 10  # the rest breaks ties
-    smooth, opens = votes.copy(), np.diff(owner, prepend=-1) != 0
+    smooth, opens = votes.copy(), np.diff(track_index, prepend=-1) != 0
     for shift in range(1, SHORTEST_SEGMENT):
-        same = (owner[shift:] == owner[:-shift])[:, None]
+        same = (track_index[shift:] == track_index[:-shift])[:, None]
         smooth[shift:] += votes[:-shift] * same
         smooth[:-shift] += votes[shift:] * same
     state = smooth.argmax(axis=1)
@@ -98,10 +98,10 @@ def segments_of(chances: Array, tracks: Tracks) -> pd.DataFrame:
     lengths = np.diff(starts, append=len(state))
     # A short run takes the state of the run before it, or else after it, or else its own track's.
     runs = pd.Series(state[starts]).where(lengths >= SHORTEST_SEGMENT)
-    runs = runs.groupby(owner[starts]).ffill().groupby(owner[starts]).bfill()
+    runs = runs.groupby(track_index[starts]).ffill().groupby(track_index[starts]).bfill()
     overall = np.add.reduceat(chances, np.flatnonzero(opens)).argmax(axis=1)[opens.cumsum() - 1]
     state = runs.fillna(pd.Series(overall[starts])).to_numpy(int).repeat(lengths)
     starts = np.flatnonzero(opens | (np.diff(state, prepend=0) != 0))
     stops = np.where(np.roll(opens, -1), frames + 1, np.roll(frames, -1))[np.roll(starts, -1) - 1]
-    columns = {"track": owner[starts], "start": frames[starts], "stop": stops}
+    columns = {"track": track_index[starts], "start": frames[starts], "stop": stops}
     return pd.DataFrame(columns | {"state": state[starts]})

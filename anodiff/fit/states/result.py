@@ -91,7 +91,9 @@ class States:
 
     def __repr__(self) -> str:
         scale, n = self.calibration, len(self.states)
-        lines = [f"{n} state{'s' * (n > 1)} in {len(self.fitted.tracks.owner):,} points; {scale}"]
+        lines = [
+            f"{n} state{'s' * (n > 1)} in {len(self.fitted.tracks.track_index):,} points; {scale}"
+        ]
         lines += [f"state {k}, " + "\n  ".join(words) for k, words in enumerate(self.in_words())]
         for name, row in self.parameters.filter(regex="^(bound_|free_|noise)", axis=0).iterrows():
             text = f"{name} {interval_text(*row.iloc[:3])} {as_printed(row.unit)}"

@@ -41,7 +41,7 @@ def with_states(
     own *= rng.choice([1, -1 if keeps == "line" else 1], len(ways))[visit, None]
     moves = np.add.reduceat(_visits(model, nodes, fresh, speeds, own, rng), starts)
     variances = model.noises(model.values) @ model.blend - LEAST_NOISE - steps.pixel**2 / 6
-    noise = rng.standard_normal((len(tracks.owner), axes.sum()))
+    noise = rng.standard_normal((len(tracks.track_index), axes.sum()))
     sizes = np.zeros((len(noise), 1))
     sizes[before, 0] = sizes[steps.ends, 0] = np.sqrt(variances.clip(0))[nodes[starts]]
     moves += np.diff(sizes * noise, axis=0)[before]

@@ -9,7 +9,7 @@ from scipy.special import chdtr
 from anodiff.fit.states.focus import stays_in_focus
 from anodiff.io.cleaning.rounding import pixel_of
 from anodiff.tracks import Tracks
-from anodiff.utils.validation import Array, exposure_share, positive
+from anodiff.utils.validation import Array, check_exposure, check_positive
 
 MEMORY = 5  # steps that a prediction looks back on
 _LONGEST_GAP = 10  # frames; beyond it a track is read as two
@@ -121,16 +121,18 @@ def some_steps(tracks: Tracks, n_steps: int) -> Tracks:
     """
     if np.sum(tracks.intervals > 0) <= n_steps:
         return tracks
-    order = np.argsort((np.arange(len(tracks.owner)) - tracks.first_points()) // 500, kind="stable")
-    return tracks.select(np.sort(order[np.cumsum(tracks.intervals[order] > 0) <= n_steps]))
+    order = np.argsort(
+        (np.arange(len(tracks.track_index)) - tracks.first_points()) // 500, kind="stable"
+    )
+    return tracks.select_points(np.sort(order[np.cumsum(tracks.intervals[order] > 0) <= n_steps]))
 
 
 def known_camera(
     tracks: Tracks, steps: Steps, noise: float | None, exposure: float | None
 ) -> dict[str, float]:
     """Return what is known of the camera, as the model's parameters."""
-    positive("noise", noise, or_zero=True)
-    exposure_share(exposure)
+    check_positive("noise", noise, or_zero=True)
+    check_exposure(exposure)
     known = {} if noise is None else {"noise": (noise / steps.unit) ** 2 + steps.pixel**2 / 6}
     known |= {} if steps.focus else {"depth": 0, "survival": 0.9}  # neither is then used
     return known | ({} if exposure is None else {"exposure": exposure / tracks.stride()})

@@ -32,8 +32,8 @@ def without_stand_ins(tracks: Tracks) -> Tracks:
         there = reduce(np.logical_and, [(a == value) | np.isnan(a) for a in tracks.positions.T])
         if not there.any():
             continue
-        visited = tracks.by_track(np.logical_or, there)[tracks.owner]
-        there[visited] = _absent(tracks.select(visited), there[visited])
+        visited = tracks.reduce_by_track(np.logical_or, there)[tracks.track_index]
+        there[visited] = _absent(tracks.select_points(visited), there[visited])
         if there.any():
             position = "(" + ", ".join([f"{value + 0:g}"] * tracks.positions.shape[1]) + ")"
             values = {"count": int(there.sum()), "position": position}
@@ -42,20 +42,22 @@ def without_stand_ins(tracks: Tracks) -> Tracks:
 
 
 def _without(tracks: Tracks, points: Array, finding: Finding) -> Tracks:
-    return without_flat_axes(tracks.noting(finding, points, "absent_dropped").select(~points))
+    return without_flat_axes(
+        tracks.with_finding(finding, points, "absent_dropped").select_points(~points)
+    )
 
 
 def _absent(tracks: Tracks, there: Array) -> Array:
     """Return those of the marked points that are stand-ins, which is none or nearly all."""
-    owner, linked = tracks.owner, tracks.intervals > 0
-    there_next, starts = np.roll(there, -1), np.diff(owner, prepend=-1) != 0
+    track_index, linked = tracks.track_index, tracks.intervals > 0
+    there_next, starts = np.roll(there, -1), np.diff(track_index, prepend=-1) != 0
     squares = np.nansum(tracks.steps**2, axis=1)
     elsewhere = linked & ~there & ~there_next
-    n_moves = np.bincount(owner, elsewhere & (squares > 0))[owner]
-    far = squares * n_moves > _FAR**2 * np.bincount(owner, squares * elsewhere)[owner]
+    n_moves = np.bincount(track_index, elsewhere & (squares > 0))[track_index]
+    far = squares * n_moves > _FAR**2 * np.bincount(track_index, squares * elsewhere)[track_index]
     # Simulated tracks start at the origin and may wait there, but those that do also wait
     # elsewhere. So the evidence is in arrivals, and in the waits of tracks that never rest.
-    rests = np.bincount(owner, elsewhere & (squares == 0))[owner] > 0
+    rests = np.bincount(track_index, elsewhere & (squares == 0))[track_index] > 0
     arrives = linked & ~there & there_next & (n_moves > 0)
     leaves = linked & there & ~there_next & ~starts & ~rests & (n_moves >= 8)
     if 2 * np.count_nonzero(far[arrives | leaves]) <= np.count_nonzero(arrives | leaves):

@@ -15,7 +15,7 @@ _LEAST_INSIDE = 0.05  # of the points, in the middle half; hops between two trap
 
 def unwrapped(tracks: Tracks) -> Tracks:
     """Give back the box's width at each step that crosses a periodic wall."""
-    axes, crossed = tracks.positions.T.copy(), np.zeros(len(tracks.owner), bool)
+    axes, crossed = tracks.positions.T.copy(), np.zeros(len(tracks.track_index), bool)
     for axis, moves in zip(axes, tracks.steps.T, strict=True) if len(crossed) else ():
         width = np.fmax.reduce(axis) - (low := np.fmin.reduce(axis))
         if np.count_nonzero(abs(moves) > width / 2) < _FEWEST_CROSSINGS:
@@ -29,7 +29,7 @@ def unwrapped(tracks: Tracks) -> Tracks:
     if not (count := int(np.count_nonzero(crossed))):
         return tracks
     finding = Finding("periodic_box", {"count": count})
-    return replace(tracks, positions=axes.T).noting(finding, crossed, "unwrapped")
+    return replace(tracks, positions=axes.T).with_finding(finding, crossed, "unwrapped")
 
 
 def _is_periodic(shares: Array, sizes: Array) -> bool:

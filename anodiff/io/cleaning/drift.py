@@ -29,7 +29,7 @@ _ENOUGH_POINTS, _ENOUGH_TRACKS = 100_000, 1000  # a drift that these do not show
 class _Steps(NamedTuple):
     """A row for every stride that the tracks link."""
 
-    owner: Array  # among the tracks that have steps
+    track_index: Array  # among the tracks that have steps
     time: Array
     steps: Array
     starts: Array  # the point that each leaves
@@ -41,20 +41,24 @@ def without_drift(tracks: Tracks, *, always: bool = False) -> Tracks:
         return tracks
     movies: list = [(slice(None), tracks)]
     if tracks.movies is not None:
-        groups = pd.Series(tracks.owner).groupby(tracks.movies[tracks.owner]).indices.values()
-        movies = [(points, tracks.take(np.unique(tracks.owner[points]))) for points in groups]
+        groups = (
+            pd.Series(tracks.track_index)
+            .groupby(tracks.movies[tracks.track_index])
+            .indices.values()
+        )
+        movies = [(points, tracks.take(np.unique(tracks.track_index[points]))) for points in groups]
     positions, speeds = tracks.positions.copy(), {"drift": np.zeros(3), "flow": np.zeros(3)}
     for points, movie in movies:
         if found := _common_motion(movie, always):
             code, speed, positions[points] = found
-            speeds[code] += speed * len(movie.owner) / len(positions)
+            speeds[code] += speed * len(movie.track_index) / len(positions)
     for code in [code for code in speeds if speeds[code][0]]:
         scale = tracks.calibration
         low_high = zip(("speed", "low", "high"), speeds[code] / scale.interval, strict=True)
         values = {name: float(value) for name, value in low_high}
         moved = np.fmax(np.abs(positions - tracks.positions), 0) @ np.ones(positions.shape[1]) > 0
         finding = Finding(code, values | {"unit": scale.unit("{space}/{time}")})
-        tracks = replace(tracks.noting(finding, moved, "drift_removed"), positions=positions)
+        tracks = replace(tracks.with_finding(finding, moved, "drift_removed"), positions=positions)
     return tracks
 
 
@@ -64,22 +68,22 @@ def _common_motion(tracks: Tracks, always: bool) -> tuple[str, Array, Array] | N
     stride, sample = tracks.stride(), tracks.sample(enough)
     if not move_together(*(even := _even_steps(sample, stride))[:3]):
         return None
-    owner, time, steps, starts = even if sample is tracks else _even_steps(tracks, stride)
-    first, time, sizes = time.min(), time - time.min(), _mean_squares(owner, steps)
+    track_index, time, steps, starts = even if sample is tracks else _even_steps(tracks, stride)
+    first, time, sizes = time.min(), time - time.min(), _mean_squares(track_index, steps)
     usual = _WILD * np.median(sizes[sizes > 0])
-    weights = (usual / np.maximum(sizes, usual))[owner]
+    weights = (usual / np.maximum(sizes, usual))[track_index]
     weighted = np.vstack([steps.T * weights, weights]).T
-    width = min(block_widths(time), key=lambda w: _left_out_error(owner, time // w, weighted))
+    width = min(block_widths(time), key=lambda w: _left_out_error(track_index, time // w, weighted))
     block, blocks = pd.factorize(time // width, sort=True)
-    visit = (firsts := _new_visits(owner, block)).cumsum() - 1
+    visit = (firsts := _new_visits(track_index, block)).cumsum() - 1
     by_block, by_visit = sums(block, weighted), sums(visit, weighted)
     velocity = by_block[:, :-1] / by_block[:, -1:]
     common = velocity.take(block, axis=0)
     own = steps - common
-    speed = _speed(owner[firsts], block[firsts], velocity, by_visit) / stride
-    after = _mean_squares(owner, own)
+    speed = _speed(track_index[firsts], block[firsts], velocity, by_visit) / stride
+    after = _mean_squares(track_index, own)
     still = after < _ROUNDING**2 * sizes  # rounding errors are left, which are not a motion
-    if not always and not still.all() and have_own_speeds(owner, common, own):
+    if not always and not still.all() and have_own_speeds(track_index, common, own):
         return "flow", speed, tracks.positions
 
     edges = first + np.r_[blocks * width, time.max() + stride]
@@ -93,32 +97,32 @@ def _common_motion(tracks: Tracks, always: bool) -> tuple[str, Array, Array] | N
     back, first_points = sums(starts + 1, given_back, len(shift)).cumsum(0), tracks.first_points()
     shift -= back - back.take(first_points, axis=0)
     drifts, rests = tracks.moves(), np.zeros(len(tracks), bool)
-    rows = tracks.owner[starts[np.diff(owner, prepend=-1) > 0]]
+    rows = tracks.track_index[starts[np.diff(track_index, prepend=-1) > 0]]
     drifts[rows], rests[rows] = after <= _MOST_HARM * sizes, still
-    positions = tracks.positions - shift * drifts[tracks.owner, None]
-    positions[rests[tracks.owner]] = positions[first_points[rests[tracks.owner]]]
+    positions = tracks.positions - shift * drifts[tracks.track_index, None]
+    positions[rests[tracks.track_index]] = positions[first_points[rests[tracks.track_index]]]
     return "drift", speed, positions
 
 
 def _even_steps(tracks: Tracks, stride: int) -> _Steps:
     """Share a short gap out evenly, or else the noise at its two ends would not cancel."""
     parts, rest = np.divmod(tracks.links, stride)
-    used = (rest == 0) & (parts > 0) & (parts <= _LONGEST_GAP) & tracks.moves()[tracks.owner]
+    used = (rest == 0) & (parts > 0) & (parts <= _LONGEST_GAP) & tracks.moves()[tracks.track_index]
     counts = parts * used
     starts = np.repeat(np.arange(len(used)), counts)
     time = (tracks.frames - stride * (counts.cumsum() - counts))[starts]
     steps = tracks.steps.T.take(starts, axis=1).T / parts[starts, None]  # each axis lies together
     steps[np.isnan(steps)] = 0
-    owner = np.cumsum(np.diff(tracks.owner[starts], prepend=-1) > 0) - 1
-    return _Steps(owner, time + stride * np.arange(len(starts)), steps, starts)
+    track_index = np.cumsum(np.diff(tracks.track_index[starts], prepend=-1) > 0) - 1
+    return _Steps(track_index, time + stride * np.arange(len(starts)), steps, starts)
 
 
-def _speed(owner: Array, block: Array, velocity: Array, visits: Array) -> Array:
+def _speed(track_index: Array, block: Array, velocity: Array, visits: Array) -> Array:
     """Return the mean speed and its 95 % interval, from the scatter between the tracks' visits."""
     speeds, n_steps = np.linalg.norm(velocity, axis=1), np.bincount(block, visits[:, -1])
     own = visits[:, :-1] - visits[:, -1:] * velocity.take(block, axis=0)
     ways = (velocity / speeds.clip(1e-300)[:, None]).take(block, axis=0)
-    leads = np.bincount(owner, np.vecdot(own, ways)) / n_steps.sum()
+    leads = np.bincount(track_index, np.vecdot(own, ways)) / n_steps.sum()
     error = stdtrit(len(leads) - 1, 0.975) * np.sqrt(leads @ leads * len(leads) / (len(leads) - 1))
     # An error in a block's velocity adds to its speed, whichever way it points.
     least = np.sqrt((speeds**2 - np.bincount(block, np.vecdot(own, own)) / n_steps**2).clip(0))
@@ -126,21 +130,21 @@ def _speed(owner: Array, block: Array, velocity: Array, visits: Array) -> Array:
     return np.array([speed, max(least - error, 0), speed + error])
 
 
-def _new_visits(owner: Array, block: Array) -> Array:
+def _new_visits(track_index: Array, block: Array) -> Array:
     """Mark the first step of each stay of one track in one block."""
-    return np.r_[True, (owner[1:] != owner[:-1]) | (block[1:] != block[:-1])]
+    return np.r_[True, (track_index[1:] != track_index[:-1]) | (block[1:] != block[:-1])]
 
 
-def _mean_squares(owner: Array, steps: Array) -> Array:
-    return np.bincount(owner, steps**2 @ np.ones(steps.shape[1])) / np.bincount(owner)
+def _mean_squares(track_index: Array, steps: Array) -> Array:
+    return np.bincount(track_index, steps**2 @ np.ones(steps.shape[1])) / np.bincount(track_index)
 
 
-def _left_out_error(owner: Array, block: Array, weighted: Array) -> float:
+def _left_out_error(track_index: Array, block: Array, weighted: Array) -> float:
     """Predict each track's steps from the other tracks' in the same block, up to a constant.
 
     The last column of `weighted` holds the weights, and the others the steps times them.
     """
-    firsts = _new_visits(owner, block)
+    firsts = _new_visits(track_index, block)
     block, visits = pd.factorize(block[firsts])[0], sums(firsts.cumsum() - 1, weighted).T
     others = sums(block, visits.T).T.take(block, axis=1) - visits
     means = others[:-1] / np.maximum(others[-1], 1)

@@ -29,7 +29,7 @@ class _Steps(NamedTuple):
     steps: Array  # (axis, point)
     sizes: Array  # along the longest axis
     turns: Array  # its change to the next step
-    owner: Array
+    track_index: Array
     grid: float  # NaN if it is coarse, or if steps come in every small size, as no camera's do
 
 
@@ -39,7 +39,7 @@ def without_filled_gaps(tracks: Tracks) -> Tracks:
     for how, find in (("interpolated", _interpolated), ("held", _held)):
         if find(sample) is not None and (filled := find(_steps(tracks, None))) is not None:
             finding = Finding("filled", {"count": int(filled.sum()), "how": how})
-            tracks = tracks.noting(finding, filled, "filled_dropped").select(~filled)
+            tracks = tracks.with_finding(finding, filled, "filled_dropped").select_points(~filled)
     return tracks
 
 
@@ -70,19 +70,21 @@ def _held(found: _Steps) -> Array | None:
 
 
 def _steps(tracks: Tracks, n_points: int | None) -> _Steps:
-    owner, onward = tracks.owner[:n_points], tracks.steps[:n_points].T
-    steps = np.full((len(onward), len(owner) + 1), np.nan)
-    np.copyto(steps[:, 1:], onward, where=tracks.intervals[:n_points] == tracks.strides[owner])
+    track_index, onward = tracks.track_index[:n_points], tracks.steps[:n_points].T
+    steps = np.full((len(onward), len(track_index) + 1), np.nan)
+    np.copyto(
+        steps[:, 1:], onward, where=tracks.intervals[:n_points] == tracks.strides[track_index]
+    )
     steps, turns = steps[:, :-1], np.fmax.reduce(np.abs(steps[:, 1:] - steps[:, :-1]))
     sizes = np.fmax.reduce(np.abs(steps))
     (moves := sizes[sizes > 0]).sort()
     if not len(moves) or moves[len(moves) // 100] < _TINY * moves[len(moves) * 9 // 10]:
-        return _Steps(steps, sizes, turns, owner, np.nan)
+        return _Steps(steps, sizes, turns, track_index, np.nan)
     # The sizes of rounded steps differ by the grid or more, if at all.
     apart, usual = moves[1:] - moves[:-1], moves[len(moves) // 2]
     least = moves[moves.searchsorted(_TINY * usual, "right")]
     grid = apart.min(initial=least, where=apart > _TINY * usual)
-    return _Steps(steps, sizes, turns, owner, grid if grid < _COARSE * usual else np.nan)
+    return _Steps(steps, sizes, turns, track_index, grid if grid < _COARSE * usual else np.nan)
 
 
 def _beyond_chance(distances: Array) -> Array | None:
@@ -94,9 +96,11 @@ def _beyond_chance(distances: Array) -> Array | None:
 
 def _longer_by(found: _Steps, marked: Array) -> float:
     """Return by how many standard errors the marked steps outdo the others of their tracks."""
-    sizes, owner = found.sizes, found.owner
+    sizes, track_index = found.sizes, found.track_index
     others = (sizes > 0) & ~marked
-    usual = np.bincount(owner, np.where(others, sizes, 0)) / np.bincount(owner, others).clip(1)
-    shares = sizes / (sizes + usual[owner] + 1e-300)
+    usual = np.bincount(track_index, np.where(others, sizes, 0)) / np.bincount(
+        track_index, others
+    ).clip(1)
+    shares = sizes / (sizes + usual[track_index] + 1e-300)
     excess = np.sum(shares[marked] - shares[others].mean())
     return excess / (shares[others].std() * np.sqrt(marked.sum()) + 1e-9)

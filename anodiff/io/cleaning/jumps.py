@@ -35,26 +35,28 @@ def cut_at_jumps(tracks: Tracks) -> Tracks:
         return tracks
     leaps = _leaps(_returns(_steps(tracks)), cuts)
     if leaps.any():
-        tracks = tracks.noting(Finding("leaps", {"count": int(leaps.sum())}), leaps, "leap_dropped")
-        tracks, cuts = tracks.select(~leaps), (cuts & ~np.roll(leaps, 1))[~leaps]
+        tracks = tracks.with_finding(
+            Finding("leaps", {"count": int(leaps.sum())}), leaps, "leap_dropped"
+        )
+        tracks, cuts = tracks.select_points(~leaps), (cuts & ~np.roll(leaps, 1))[~leaps]
     if cuts.any():
-        counts = {"count": int(cuts.sum()), "n_tracks": len(np.unique(tracks.owner[cuts]))}
-        tracks = replace(tracks.noting(Finding("jumps", counts), cuts, "cut"), cuts=cuts)
+        counts = {"count": int(cuts.sum()), "n_tracks": len(np.unique(tracks.track_index[cuts]))}
+        tracks = replace(tracks.with_finding(Finding("jumps", counts), cuts, "cut"), cuts=cuts)
     return tracks
 
 
 def find_jumps(tracks: Tracks) -> Array:
     """Mark the points that are reached by a jump."""
-    owner, dim = tracks.owner, tracks.positions.shape[1]
+    track_index, dim = tracks.track_index, tracks.positions.shape[1]
     steps = _steps(tracks)
     squares = _squares(steps)
-    moved, none = squares > 0, np.zeros(len(owner), bool)
+    moved, none = squares > 0, np.zeros(len(track_index), bool)
     far, typical = _limits(dim)
     n_moved = np.count_nonzero(moved)
     if n_moved < _FEWEST_STEPS or squares.max() * typical < far * _typical(squares):
         return none
-    n_steps = tracks.by_track(np.add, moved.astype(np.int32))
-    own = squares * (typical / _medians(tracks, squares, n_steps)).astype(np.float32)[owner]
+    n_steps = tracks.reduce_by_track(np.add, moved.astype(np.int32))
+    own = squares * (typical / _medians(tracks, squares, n_steps)).astype(np.float32)[track_index]
     sizes = _sizes(tracks, squares, own, returns := _returns(steps), n_steps)
     # If long steps only tail off, those at the end of the tail are no different from the rest.
     if np.count_nonzero(sizes > far / 2) - n_moved * chdtrc(dim, far / 2) > 3 * np.sum(sizes > far):
@@ -62,7 +64,10 @@ def find_jumps(tracks: Tracks) -> Array:
     jumps = sizes > far
     if not jumps.any() or _come_in_bursts(own, moved, jumps | _legs(_leaps(returns, jumps))):
         return none
-    linked = np.roll(tracks.intervals >= 0, 1) & tracks.by_track(np.logical_or, jumps)[owner]
+    linked = (
+        np.roll(tracks.intervals >= 0, 1)
+        & tracks.reduce_by_track(np.logical_or, jumps)[track_index]
+    )
     if _rests_exactly(squares[linked]):
         return none
     if not _spreads(steps, linked & (own < chdtri(dim, 0.01))):
@@ -86,7 +91,7 @@ def _steps(tracks: Tracks) -> Array:
     onward = tracks.steps[:-1].T
     np.copyto(steps[:, 1:], onward, where=(later > 0) & ~np.isnan(onward))
     if len(gaps := (later > 1).nonzero()[0]):
-        spans = later[gaps] / tracks.strides[tracks.owner[gaps]]
+        spans = later[gaps] / tracks.strides[tracks.track_index[gaps]]
         steps[:, gaps + 1] /= spans ** (_GAP_EXPONENT / 2)
     for axis in steps:
         axis /= _typical(axis)  # the axes may differ in their noise, as z often does
@@ -99,7 +104,9 @@ def _squares(steps: Array) -> Array:
 
 def _medians(tracks: Tracks, squares: Array, n_steps: Array) -> Array:
     """Return each track's median square that is not zero. Positive floats sort as their bits do."""
-    ranked = np.sort(tracks.owner << 32 | squares.view(np.int32)).astype(np.int32).view(np.float32)
+    ranked = (
+        np.sort(tracks.track_index << 32 | squares.view(np.int32)).astype(np.int32).view(np.float32)
+    )
     last = tracks.starts + tracks.n_points - 1
     low, high = (ranked[last - half] for half in (n_steps // 2, (n_steps - 1).clip(0) // 2))
     return np.where(n_steps > 0, (low + high) / 2, 1)
@@ -117,7 +124,7 @@ def _sizes(tracks: Tracks, squares: Array, own: Array, returns: Array, n_steps: 
 
     `own` is that square over the variance that its own track's median step shows.
     """
-    long = (n_steps := n_steps[tracks.owner]) >= _FEWEST_STEPS
+    long = (n_steps := n_steps[tracks.track_index]) >= _FEWEST_STEPS
     # A short track's median may be a few times too high, or itself a jump, so the film decides
     # about a step that is unlike its neighbours.
     doubt = np.where(n_steps > _FEWEST_STEPS / 3, 3 * own, np.inf)
@@ -156,10 +163,10 @@ def _fastest_variance(tracks: Tracks, squares: Array, returns: Array) -> float:
     paired = kept_up > 0
     kept_up *= ~returns
     # One odd track must not set the film's scale, nor must a few in a large film.
-    fastest = tracks.by_track(np.maximum, kept_up)
+    fastest = tracks.reduce_by_track(np.maximum, kept_up)
     most_odd = round(np.sqrt(np.count_nonzero(fastest)) / 4)
     odd = fastest > _ODD * np.sort(fastest)[-1 - most_odd]
-    pairs = np.sort(kept_up[paired & ~odd[tracks.owner]])[::-1]
+    pairs = np.sort(kept_up[paired & ~odd[tracks.track_index]])[::-1]
     if len(pairs) < _FEWEST_STEPS - 2:
         return np.inf
     # Two wrong links follow each other by chance, so the few longest pairs do not count. How few

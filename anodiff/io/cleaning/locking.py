@@ -48,7 +48,9 @@ def unlocked(tracks: Tracks) -> Tracks:
         return tracks
     positions = np.hstack([(even + origin) * pixel, tracks.positions[:, 2:]])
     finding = Finding("pixel_locking", {"size": pixel, "unit": tracks.calibration.space})
-    return replace(tracks.noting(finding, tracks.owner >= 0, "unlocked"), positions=positions)
+    return replace(
+        tracks.with_finding(finding, tracks.track_index >= 0, "unlocked"), positions=positions
+    )
 
 
 def _period(places: Array, step: float) -> float:

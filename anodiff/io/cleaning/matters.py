@@ -40,8 +40,8 @@ def with_both_answers(cleaned: Tracks, drifting: Tracks | None = None) -> Tracks
 
 def _diffusivity(tracks: Tracks, lag: int) -> float:
     """Return D from the variance of displacements over `lag` points, free of any steady drift."""
-    pieces = tracks.pieces()[0]
-    within = pieces.owner[lag:] == pieces.owner[:-lag]
+    pieces = tracks.split_at_cuts()[0]
+    within = pieces.track_index[lag:] == pieces.track_index[:-lag]
     if not within.any():
         return np.nan
     frames = (pieces.frames[lag:] - pieces.frames[:-lag])[within]

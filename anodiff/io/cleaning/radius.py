@@ -12,7 +12,7 @@ _CHANCE = 1e-4  # rare even in 200 films
 
 def search_radius(tracks: Tracks) -> tuple[Finding, ...]:
     """Tell whether the longest steps crowd against a limit, as no spread of Gaussian steps does."""
-    if len(tracks.owner) < 16 * _TOP:
+    if len(tracks.track_index) < 16 * _TOP:
         return ()
     every, stride = np.fmax(tracks.steps**2, 0) @ np.ones(tracks.steps.shape[1]), tracks.stride()
     squares = every[tracks.links == stride]

@@ -28,7 +28,7 @@ def thinned_if_coarse(tracks: Tracks) -> tuple[Tracks, float, list[Finding], boo
     findings, thinning = [Finding("whole_pixels", {"size": pixel})], _thinning_for(tracks)
     if thinning and thinning > 1:
         findings.append(Finding("thinned", {"count": thinning}))
-        tracks = tracks.every(tracks.stride() * thinning)
+        tracks = tracks.subsample_frames(tracks.stride() * thinning)
     return tracks, pixel, findings, bool(thinning)
 
 
@@ -45,6 +45,6 @@ def _thinning_for(tracks: Tracks) -> int | None:
 
 
 def _sizes(tracks: Tracks, lag: int) -> np.ndarray:
-    positions, owner = tracks.positions[:_ENOUGH_STEPS], tracks.owner[:_ENOUGH_STEPS]
-    sizes = np.abs(positions[lag:] - positions[:-lag])[owner[lag:] == owner[:-lag]]
+    positions, track_index = tracks.positions[:_ENOUGH_STEPS], tracks.track_index[:_ENOUGH_STEPS]
+    sizes = np.abs(positions[lag:] - positions[:-lag])[track_index[lag:] == track_index[:-lag]]
     return sizes[~np.isnan(sizes)]

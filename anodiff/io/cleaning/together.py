@@ -23,16 +23,22 @@ def block_widths(time: Array) -> list[int]:
     return [int(time.max() // 4**k) + 1 for k in range(int(np.log2(time.max() + 1) / 2) + 2)]
 
 
-def move_together(owner: Array, time: Array, steps: Array) -> bool:
-    """Test for a common motion, steady or not. `owner` numbers the tracks from 0, with no gap."""
-    if not len(owner) or owner[-1] + 1 < FEWEST_TRACKS or len(owner) < 2 * FEWEST_TRACKS:
+def move_together(track_index: Array, time: Array, steps: Array) -> bool:
+    """Test for a common motion, steady or not. `track_index` numbers the tracks from 0, with no gap."""
+    if (
+        not len(track_index)
+        or track_index[-1] + 1 < FEWEST_TRACKS
+        or len(track_index) < 2 * FEWEST_TRACKS
+    ):
         return False
     time = time - time.min()
     blocks = (time // width for width in block_widths(time)[:4])
-    return _one_velocity(owner, steps) or any(_agree(owner, block, steps) for block in blocks)
+    return _one_velocity(track_index, steps) or any(
+        _agree(track_index, block, steps) for block in blocks
+    )
 
 
-def have_own_speeds(owner: Array, common: Array, own: Array) -> bool:
+def have_own_speeds(track_index: Array, common: Array, own: Array) -> bool:
     """Test whether some tracks keep ahead of the common motion and others behind it.
 
     That is so of motors on a filament, or of a flow past stuck particles, but never of a stage.
@@ -40,11 +46,13 @@ def have_own_speeds(owner: Array, common: Array, own: Array) -> bool:
     against two things that their own motion gives as well: the change of lead from a track's
     first half to its second, and its stray to the side.
     """
-    n_steps, dim = np.bincount(owner), own.shape[1]
-    way = sums(owner, common)
+    n_steps, dim = np.bincount(track_index), own.shape[1]
+    way = sums(track_index, common)
     way /= np.linalg.norm(way, axis=1, keepdims=True).clip(1e-300)
-    half = np.sign(np.arange(len(owner)) - (n_steps.cumsum() - (n_steps + 1) / 2)[owner])
-    net, change = sums(owner, own), sums(owner, own * half[:, None])
+    half = np.sign(
+        np.arange(len(track_index)) - (n_steps.cumsum() - (n_steps + 1) / 2)[track_index]
+    )
+    net, change = sums(track_index, own), sums(track_index, own * half[:, None])
     lead = np.vecdot(net, way) ** 2
     aside = (np.vecdot(net, net) - lead) / max(dim - 1, 1)
     squares = np.array([lead, np.vecdot(change, way) ** 2, aside]) / n_steps
@@ -53,19 +61,21 @@ def have_own_speeds(owner: Array, common: Array, own: Array) -> bool:
         return False
     lead, *by_chance = squares[:, :n_kept].sum(axis=1)
     # Satterthwaite's degrees of freedom, which are fewer if some tracks are far faster.
-    sizes = np.sort(np.bincount(owner, np.vecdot(own, own)) / n_steps)[:n_kept]
+    sizes = np.sort(np.bincount(track_index, np.vecdot(own, own)) / n_steps)[:n_kept]
     freedom = max(sizes.sum() ** 2 / (sizes @ sizes or np.inf) - 1, 1)
     # However many tracks there are, their own speeds must give most of the scatter.
     return bool(lead > max(by_chance) * max(fdtri(freedom, freedom, _SURE), 2))
 
 
-def _one_velocity(owner: Array, steps: Array) -> bool:
+def _one_velocity(track_index: Array, steps: Array) -> bool:
     """Test whether the tracks' velocities have a mean, which even a few tracks can show."""
     # These weights give the slope of a straight line, which a track's jitter disturbs least.
-    sizes = np.bincount(owner)
-    to_come = sizes.cumsum()[owner] - np.arange(len(owner))
-    weights = to_come * (sizes[owner] + 1.0 - to_come)
-    velocities = sums(owner, steps * weights[:, None]) / np.bincount(owner, weights)[:, None]
+    sizes = np.bincount(track_index)
+    to_come = sizes.cumsum()[track_index] - np.arange(len(track_index))
+    weights = to_come * (sizes[track_index] + 1.0 - to_come)
+    velocities = (
+        sums(track_index, steps * weights[:, None]) / np.bincount(track_index, weights)[:, None]
+    )
     n_tracks, dim = velocities.shape
     # The widest scatter stands for every axis, which errs on the safe side.
     scatter = np.linalg.eigvalsh(np.atleast_2d(np.cov(velocities.T)))[-1]
@@ -73,14 +83,14 @@ def _one_velocity(owner: Array, steps: Array) -> bool:
     return bool(signal > scatter * fdtri(dim, dim * (n_tracks - 1), 1 - _CHANCE))
 
 
-def _agree(owner: Array, block: Array, steps: Array) -> bool:
+def _agree(track_index: Array, block: Array, steps: Array) -> bool:
     """Test whether tracks move together more than they would with their signs flipped at random."""
     dim, n_blocks = steps.shape[1], block.max() + 1
-    if (n_cells := (owner[-1] + 1) * n_blocks) < _DENSE * len(steps):
-        moves = sums(owner * n_blocks + block, steps, n_cells).reshape(-1, n_blocks * dim)
+    if (n_cells := (track_index[-1] + 1) * n_blocks) < _DENSE * len(steps):
+        moves = sums(track_index * n_blocks + block, steps, n_cells).reshape(-1, n_blocks * dim)
     else:
         columns = (block[:, None] * dim + np.arange(dim)).ravel()
-        moves = csr_array((steps.ravel(), (owner.repeat(dim), columns)))
+        moves = csr_array((steps.ravel(), (track_index.repeat(dim), columns)))
     own = (moves**2).sum(axis=1)
     # With each track scaled to length 1, a few fast ones cannot drown the rest.
     moves = moves * (1 / np.sqrt(np.where(own > 0, own, 1)))[:, None]

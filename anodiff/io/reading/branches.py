@@ -18,9 +18,9 @@ def segments_from_links(frames: Array, links: Array) -> Array:
     return connected_components(graph, directed=False)[1]
 
 
-def segments_from_frames(owner: Array, frames: Array) -> Array:
+def segments_from_frames(track_index: Array, frames: Array) -> Array:
     """Number the stretches with one spot per frame. Without links, the other spots stand alone."""
-    new_track = np.diff(owner, prepend=-1) != 0
+    new_track = np.diff(track_index, prepend=-1) != 0
     repeats = ~new_track & (np.diff(frames, prepend=0) == 0)
     crowded = repeats | np.roll(repeats, -1)
     starts = new_track | crowded | np.roll(crowded, 1)

@@ -50,14 +50,14 @@ def part_by_film(
     few = [name for name in others if labelled and _has_few_values(others[name])]
     if not (labels := {name: others[name].array.take(spots["row"]) for name in named + few}):
         return track, names, []
-    owner, used = parting_columns(track, times, pd.DataFrame(labels), named)
+    track_index, used = parting_columns(track, times, pd.DataFrame(labels), named)
     if not used:
         return track, names, []
-    firsts = np.unique(owner, return_index=True)[1]
+    firsts = np.unique(track_index, return_index=True)[1]
     parts = [labels[name][firsts] for name in used] + [names[track[firsts]]] * labelled
     joined = ["/".join(map(str, row)) for row in zip(*parts, strict=True)]
     places, names = as_names(np.array(joined, object), set())
-    return places[owner], names, used
+    return places[track_index], names, used
 
 
 def _has_few_values(column: pd.Series) -> bool:

@@ -15,7 +15,7 @@ from anodiff.io.reading.table import find_header, read_table
 from anodiff.io.reading.text import first_bytes, open_text, read_text
 from anodiff.io.reading.tidy import tidy
 from anodiff.io.reading.xml import read_xml
-from anodiff.utils.validation import one_of, positive
+from anodiff.utils.validation import check_choice, check_positive
 
 
 def read_tracks(
@@ -68,8 +68,8 @@ def read_tracks(
     >>> list(tracks.columns), tracks.attrs["format"]
     (['track', 'frame', 'x', 'y'], 'quot or saspt')
     """
-    positive("dt", dt)
-    one_of("decimal", decimal, (None, ".", ","))
+    check_positive("dt", dt)
+    check_choice("decimal", decimal, (None, ".", ","))
     roles = as_roles(columns)
     try:
         return tidy(_read_spots(Path(path).expanduser(), roles, decimal, sheet), dt)

@@ -56,20 +56,20 @@ def tidy(found: Spots, dt: float | None) -> pd.DataFrame:
     if dt and clock == "time":
         extra = between_frames(spots["time"], spots["track"], dt, attrs["time_unit"])
         spots = _drop(spots, extra, "between two frames", attrs)
-    owner, spots["frame"] = spots["track"], calibrate(spots, attrs, dt)
+    track_index, spots["frame"] = spots["track"], calibrate(spots, attrs, dt)
     if attrs.pop("in_degrees", False):
-        spots["x"], spots["y"] = in_metres(spots["x"], spots["y"], owner)
+        spots["x"], spots["y"] = in_metres(spots["x"], spots["y"], track_index)
     errors = {e: known_errors(spots[e]) for e in ERRORS if e[0] in axes and e in spots}
     table = pd.DataFrame(
-        {"track": pd.Index(names).array.take(owner)}
+        {"track": pd.Index(names).array.take(track_index)}
         | {name: np.require(spots[name], requirements="W") for name in ("frame", *axes)}
         | {name: error for name, error in errors.items() if (error > 0).any()}
         | {name: column.array.take(spots["row"]) for name, column in others.items()},
         copy=False,
     )
-    attrs |= {"n_cut": 0, "one_track": bool(not labelled and owner[0] == owner[-1])}
+    attrs |= {"n_cut": 0, "one_track": bool(not labelled and track_index[0] == track_index[-1])}
     if "segment" in spots or repeats.any():
-        segment = spots.get("segment", segments_from_frames(owner, spots["frame"]))
+        segment = spots.get("segment", segments_from_frames(track_index, spots["frame"]))
         table, attrs["n_cut"] = name_segments(table, segment)
     if attrs["n_cut"] > 1 and table["track"].is_unique:
         raise ValueError(

@@ -9,7 +9,7 @@ from anodiff.models.experiments import anomalous, ordinary
 from anodiff.models.experiments.draw import TICKS, Draw
 from anodiff.models.experiments.tracker import Points, exposed, in_focus, tracked, with_noise
 from anodiff.models.motions import NONE
-from anodiff.utils.validation import Array, Seed, as_generator, count, one_of
+from anodiff.utils.validation import Array, Seed, as_generator, check_choice, check_count
 
 # Each kind's simulator, the motion that `identify` should name, and how often it is drawn.
 _LIST: list[tuple[Callable[[Draw], Array], str, float]] = [
@@ -105,10 +105,10 @@ def simulate_experiment(
     >>> anodiff.simulate_experiment("hopping", n_tracks=20, n_points=50, rng=0).motion
     'hindered'
     """
-    one_of("kind", kind, (None, *KINDS))
-    one_of("dim", dim, (None, 1, 2, 3))
-    n_tracks = None if n_tracks is None else count("n_tracks", n_tracks)
-    n_points = None if n_points is None else count("n_points", n_points, 3)
+    check_choice("kind", kind, (None, *KINDS))
+    check_choice("dim", dim, (None, 1, 2, 3))
+    n_tracks = None if n_tracks is None else check_count("n_tracks", n_tracks)
+    n_points = None if n_points is None else check_count("n_points", n_points, 3)
     found = draw_experiment(as_generator(rng), kind, n_tracks, n_points, dim)
     return found._replace(tracks=found.tracks.to_table())
 
@@ -141,9 +141,9 @@ def draw_experiment(
         batches.append(
             exposed(paths, exposure, lag)[:, : own.max()][np.arange(own.max()) < own[:, None]]
         )
-    owner = np.arange(len(lengths)).repeat(lengths)
-    ages = np.arange(len(owner)) - (lengths.cumsum() - lengths)[owner]
-    points = Points(owner, ages, np.concatenate(batches))
+    track_index = np.arange(len(lengths)).repeat(lengths)
+    ages = np.arange(len(track_index)) - (lengths.cumsum() - lengths)[track_index]
+    points = Points(track_index, ages, np.concatenate(batches))
     sizes = np.abs(points.steps()[ages > 0])
     step = np.sqrt(np.mean(np.minimum(sizes, np.quantile(sizes, 0.998)) ** 2)) or 1
     stretch = rng.lognormal(0, d.between(0.05, 0.8) * d.chance(0.08), dim + thin)

@@ -12,7 +12,7 @@ def test_simulated_tracks_keep_their_frames_and_have_the_theorys_msd(rng):
     found = anodiff.find_states(film[rng.random(len(film)) > 0.1], n_states=1, exposure=0)
     tracks = found.fitted.tracks
     drawn = next(simulate_like(found, tracks, rng))
-    assert (drawn.frames == tracks.frames).all() and (drawn.owner == tracks.owner).all()
+    assert (drawn.frames == tracks.frames).all() and (drawn.track_index == tracks.track_index).all()
     assert abs(np.corrcoef(drawn.steps[:, 0], tracks.steps[:, 0])[0, 1]) < 0.05
     squares = ((drawn.positions - drawn.positions[drawn.first_points()]) ** 2).mean(axis=1)
     for lags in ([1, 2, 3], range(25, 35)):

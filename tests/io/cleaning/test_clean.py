@@ -27,7 +27,7 @@ def as_given(tracks):
 
 
 def step_variance(tracks):
-    pieces = tracks.pieces()[0]
+    pieces = tracks.split_at_cuts()[0]
     return np.mean(np.diff(pieces.positions, axis=0)[pieces.intervals[:-1] == 1] ** 2)
 
 
