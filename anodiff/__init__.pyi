@@ -5,6 +5,7 @@ from .choose.pool import pool_fbm as pool_fbm
 from .choose.result import Identification as Identification
 from .fit.motion import fit_motion as fit_motion
 from .fit.per_track.fit import fit_fbm as fit_fbm
+from .fit.per_track.prior import fit_fbm_prior as fit_fbm_prior
 from .fit.result import MotionFit as MotionFit
 from .fit.scales import exponent_by_scale as exponent_by_scale
 from .fit.series import hurst_density as hurst_density
@@ -36,6 +37,7 @@ from .models.gaussian import fgn as fgn
 from .models.impostors import impostor_tracks as impostor_tracks
 from .models.scoring import score_classifier as score_classifier
 from .models.switching import simulate_states as simulate_states
+from .models.theory import benchmark_prior as benchmark_prior
 from .models.theory import fgn_acvf as fgn_acvf
 from .networks import network_record as network_record
 from .report.report import Analysis as Analysis
@@ -45,6 +47,7 @@ from .spectra.bispectrum import bispectrum as bispectrum
 from .spectra.bispectrum import mean_bispectrum as mean_bispectrum
 from .spectra.classifier import classify_spectral as classify_spectral
 from .spectra.features import spectral_features as spectral_features
+from .spectra.indicators import INDICATOR_EXPONENTS as INDICATOR_EXPONENTS
 from .spectra.indicators import indicator_grid as indicator_grid
 from .spectra.music import music_kurtosis as music_kurtosis
 from .spectra.music import music_pseudospectrum as music_pseudospectrum

@@ -1,6 +1,7 @@
 import ast
 import inspect
 import os
+import re
 import subprocess
 import sys
 from graphlib import TopologicalSorter
@@ -11,7 +12,14 @@ import pytest
 import anodiff
 
 PACKAGE = Path(anodiff.__file__).parent
-PUBLIC = [getattr(anodiff, name) for name in anodiff.__all__ if name != "plots"]
+CORE = ["models", "hurst", "spectra", "tracks"]
+FOR_MEASURED_TRACKS = ["io", "measure", "fit", "choose", "report"]
+SUPPORT = ["networks", "plots", "teaching", "training", "utils"]
+PUBLIC = [
+    getattr(anodiff, name)
+    for name in anodiff.__all__
+    if name not in ("plots", "INDICATOR_EXPONENTS")
+]
 PUBLIC += [getattr(anodiff.plots, name) for name in anodiff.plots.__all__ if name != "COLOURS"]
 
 
@@ -39,15 +47,40 @@ def imported(path):
             yield from (origin + alias.name for alias in node.names)
 
 
-def test_imports_run_one_way():
-    graph = {}
-    for path in PACKAGE.rglob("*.py"):
-        part = path.relative_to(PACKAGE).with_suffix("").parts[0]
-        parts = {name.split(".")[1] for name in imported(path) if name.startswith("anodiff.")}
-        graph.setdefault(part, set()).update(parts - {part})
+def folders_used_by(folder):
+    """Return the other folders of the package from which a folder imports."""
+    names = [name for path in (PACKAGE / folder).rglob("*.py") for name in imported(path)]
+    used = {name.split(".")[1] for name in names if name.startswith("anodiff.")}
+    return used - {folder}
+
+
+def test_every_folder_has_a_place_in_the_layout():
+    folders = {path.parent.name for path in PACKAGE.glob("*/__init__.py")}
+    assert folders == {*CORE, *FOR_MEASURED_TRACKS, *SUPPORT}
+    assert [path.name for path in PACKAGE.glob("*.py")] == ["__init__.py"]
+
+
+@pytest.mark.parametrize("folder", CORE)
+def test_the_core_imports_nothing_from_the_code_for_measured_tracks(folder):
+    assert folders_used_by(folder) <= {*CORE, "utils", "networks"}
+
+
+@pytest.mark.parametrize("folder", FOR_MEASURED_TRACKS)
+def test_each_folder_for_measured_tracks_uses_only_those_before_it(folder):
+    later = FOR_MEASURED_TRACKS[FOR_MEASURED_TRACKS.index(folder) + 1 :]
+    assert not folders_used_by(folder) & set(later)
+
+
+def test_no_imports_run_in_a_circle():
+    graph = {folder: folders_used_by(folder) for folder in CORE + FOR_MEASURED_TRACKS + SUPPORT}
     TopologicalSorter(graph).prepare()  # raises on a cycle
-    basics = {"simulation", "statistics", "reading"}
-    assert not any(graph[part] & basics for part in basics)
+
+
+def test_the_book_imports_only_public_names():
+    pages = (PACKAGE.parent / "book").rglob("*.md")
+    text = "".join(page.read_text(encoding="utf-8") for page in pages)
+    modules = set(re.findall(r"^(?:from|import) (anodiff[\w.]*)", text, re.MULTILINE))
+    assert modules <= {"anodiff", "anodiff.plots", "anodiff.training.m3"}
 
 
 def test_compiled_code_runs_where_no_cache_can_be_written():

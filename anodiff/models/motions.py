@@ -155,7 +155,7 @@ FBM = Motion(
 
 
 # Diffusion that slows from one rate to another: the MSD is a straight line plus a trap's.
-# Hop diffusion between fences, a tether on a moving anchor and a bead in a Maxwell fluid all have it.
+# Hop diffusion, a tether on a moving anchor and a bead in a Maxwell fluid all have it.
 def _hindered_msd(time: Array, log_time: Array, logit: Array, walls: Array) -> Array:
     return expit(logit) * time + expit(-logit) * CONFINED.msd(time, log_time, walls)
 

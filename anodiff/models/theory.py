@@ -30,7 +30,25 @@ def allows(model: str, alpha: Any) -> Any:
 
 
 def benchmark_prior(balance: str) -> Array:
-    """Return the chance of each (model, exponent), with every model or exponent equally likely."""
+    """Return the prior probability of each model and exponent in the AnDi benchmark.
+
+    Parameters
+    ----------
+    balance : {"model", "alpha"}
+        Whether the five models are equally probable, or the 40 exponents are. No prior can do
+        both, because the models allow different exponents.
+
+    Returns
+    -------
+    ndarray, shape (5, 40)
+        The rows are ATTM, CTRW, FBM, the Lévy walk and SBM. The columns are the exponents 0.05,
+        0.10, ..., 2.00. The entries sum to 1.
+
+    Examples
+    --------
+    >>> anodiff.benchmark_prior("model").sum(axis=1).round(2)
+    array([0.2, 0.2, 0.2, 0.2, 0.2])
+    """
     check_choice("balance", balance, ("model", "alpha"))
     allowed = np.array([allows(model, ALPHA_GRID) for model in MODELS])
     prior = allowed / allowed.sum(axis=int(balance == "model"), keepdims=True)

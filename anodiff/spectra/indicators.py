@@ -13,7 +13,13 @@ from anodiff.utils.parallel import run_jobs
 from anodiff.utils.validation import Array, Seed, as_generator, check_choice, check_count
 
 _SLOW, _WIDE = np.arange(1, 10) / 10, np.arange(1, 40, 2) / 20
-EXPONENTS = {"attm": _SLOW, "ctrw": _SLOW, "fbm": _WIDE, "lw": np.arange(11, 20) / 10, "sbm": _WIDE}
+INDICATOR_EXPONENTS = {
+    "attm": _SLOW,
+    "ctrw": _SLOW,
+    "fbm": _WIDE,
+    "lw": np.arange(11, 20) / 10,
+    "sbm": _WIDE,
+}
 SIGMAS = (0.5, 1.0)
 
 Indicators = Mapping[str, Callable[[Array], Array]]
@@ -51,7 +57,7 @@ def indicator_grid(
     108
     """
     check_choice("sigma_is", sigma_is, ("noise", "scale"))
-    cells = list(product(EXPONENTS, LENGTHS, SIGMAS))
+    cells = list(product(INDICATOR_EXPONENTS, LENGTHS, SIGMAS))
     streams = as_generator(rng).spawn(len(cells))
     shared = indicators, check_count("n_draws", n_draws), sigma_is
     jobs = [(*shared, *cell, stream) for cell, stream in zip(cells, streams, strict=True)]
@@ -67,7 +73,7 @@ def _evaluate(
     sigma: float,
     rng: np.random.Generator,
 ) -> pd.DataFrame:
-    alpha = np.repeat(EXPONENTS[model], n_draws)
+    alpha = np.repeat(INDICATOR_EXPONENTS[model], n_draws)
     clean = standardise(simulate(model, alpha, max(LENGTHS) - 1, rng=rng))[:, :n_points, 0]
     series = clean + rng.normal(0, sigma, clean.shape) if sigma_is == "noise" else sigma * clean
     labels = {"model": model, "n_points": n_points, "sigma": sigma, "alpha": alpha}

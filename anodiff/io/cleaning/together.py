@@ -24,7 +24,7 @@ def block_widths(time: Array) -> list[int]:
 
 
 def move_together(track_index: Array, time: Array, steps: Array) -> bool:
-    """Test for a common motion, steady or not. `track_index` numbers the tracks from 0, with no gap."""
+    """Test for a common motion, steady or not. Tracks are numbered from 0, with no gap."""
     if (
         not len(track_index)
         or track_index[-1] + 1 < FEWEST_TRACKS

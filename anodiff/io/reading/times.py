@@ -146,7 +146,7 @@ def _count_frames(
 
 def _on_a_grid(gaps: Array, usable: list[float]) -> tuple[Array, float]:
     """Count uneven steps in the caller's interval, or else the longest that errs little."""
-    for parts in check_count(1):
+    for parts in count(1):
         counts = np.maximum(np.round(gaps / (usable or [np.median(gaps) / parts])[0]), 1)
         # With this interval, the steps' errors in time cancel in a diffusivity.
         step = usable[0] if usable else float(f"{np.mean(gaps / counts):.6g}")
