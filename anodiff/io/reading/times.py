@@ -1,5 +1,6 @@
 """From a file's frames and times, and the caller's `dt`, to whole frames and one interval."""
 
+from itertools import count
 from typing import Any
 
 import numpy as np
