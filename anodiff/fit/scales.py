@@ -72,12 +72,11 @@ def as_columns(parameters: pd.DataFrame) -> dict[str, float]:
 
 
 def with_units(table: pd.DataFrame, tracks: Tracks) -> pd.DataFrame:
-    scale, drifts = tracks.calibration, [f for f in tracks.findings if f.code == "drift"]
+    scale = tracks.calibration
     units = {"dt": scale.interval, "time_unit": scale.time}
     table = table.assign(**units, diffusivity_unit=scale.unit("{space}^2/{time}^alpha"))
-    table.attrs = (
-        tracks.attrs | units | {"drift_speed": drifts[0].values["speed"] if drifts else 0.0}
-    )
+    drift_speed = tracks.drift.speed if tracks.drift else 0.0
+    table.attrs = tracks.attrs | units | {"drift_speed": drift_speed}
     return table
 
 

@@ -82,8 +82,9 @@ def _join(parts: list[Tracks]) -> Tracks:
     errors = [p.errors for p in parts if p.errors is not None]
     codes = [np.full(len(p), "", object) if p.codes is None else p.codes for p in parts]
     places = [np.arange(len(p)) if p.places is None else p.places for p in parts]
-    radii = [f for p in parts for f in p.findings if f.code == "search_radius"]
-    widest = sorted(radii, key=lambda f: f.values["radius"])[-1:] * (len(radii) == len(parts))
+    # The joined tracks have a search radius only if every part has one.
+    radii = [part.search_radius for part in parts if part.search_radius]
+    search_radius = max(radii) if len(radii) == len(parts) else None
     joined = Tracks(
         np.concatenate([p.names for p in parts], dtype=object),
         np.concatenate([p.track_index + start for p, start in zip(parts, starts, strict=False)]),
@@ -92,7 +93,7 @@ def _join(parts: list[Tracks]) -> Tracks:
         calibration=parts[0].calibration,
         errors=stack(errors) if len(errors) == len(parts) else None,
         cuts=np.concatenate([p.track_index < 0 if p.cuts is None else p.cuts for p in parts]),
-        findings=tuple(widest),
+        search_radius=search_radius,
         codes=np.concatenate(codes),
         places=np.concatenate([p + start for p, start in zip(places, starts, strict=False)]),
         prepared=True,

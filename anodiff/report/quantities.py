@@ -26,7 +26,6 @@ DIFFERENCES |= {f"{motion}_alpha" for motion in ANOMALOUS}
 PATHS = {"path_speed": "{space}/{time}", "straightness": "", "turning_angle": "rad"}
 PATHS |= {"radius_of_gyration": "{space}"}
 _PATH_POINTS = 100_000
-_COMMON = ("drift", "flow")  # the findings of a motion that the tracks share
 _WORDS = {"alpha": "alpha as FBM", "mobility": "MSD", "bound_share": "bound fraction"}
 _WORDS |= {"drift_speed": "speed of the common motion"}
 _BENT = {"confined", "hindered", "directed", "persistent"}  # FBM would misjudge their MSD
@@ -47,7 +46,7 @@ def measure(conditions: list[Condition], options: dict) -> tuple[pd.DataFrame, l
     """Return a row for each film and quantity, the levels of the films' labels, and the scale."""
     films = [film for c in conditions for film in c.films]
     scale = common_scale([c.tracks for c in conditions], {f.tracks.calibration.time for f in films})
-    drifts = any(f.code in _COMMON for film in films for f in film.tracks.findings)
+    drifts = any(film.tracks.drift or film.tracks.flow for film in films)
     deepest_first = sorted((film.labels for film in films), key=len, reverse=True)
     levels = list(dict.fromkeys(level for labels in deepest_first for level in labels))
     if levels[1:] and all(len({f.labels[FILE] for f in c.films}) == 1 for c in conditions):
@@ -102,8 +101,7 @@ def _own(c: Condition, tracks: Tracks, options: dict) -> list[tuple[Any, ...]]:
 
 def _drift(tracks: Tracks) -> list[tuple[Any, ...]]:
     """Return the speed of the tracks' common motion, removed or not. It is 0 if they have none."""
-    found = next((f.values for f in tracks.findings if f.code in _COMMON), {})
-    ends = (found.get(name, 0.0) for name in ("speed", "low", "high"))
+    ends = tracks.drift or tracks.flow or (0.0, 0.0, 0.0)
     return [
         (
             "drift_speed",

@@ -27,6 +27,14 @@ class Batch(NamedTuple):
     stride: int  # a track seen in every k-th frame is a whole track with a longer frame
 
 
+class CommonMotion(NamedTuple):
+    """The mean speed of a motion that all the tracks share, in length units per time unit."""
+
+    speed: float
+    low: float  # the ends of its 95 % confidence interval
+    high: float
+
+
 def comparable(column: pd.Series) -> pd.Series:
     """Lists and the like cannot be compared, so they count as their text."""
     return column.astype(str) if column.dtype == object else column
@@ -65,6 +73,9 @@ class Tracks:
     rows: Array | None = None  # each point's row in it
     places: Array | None = None  # by track: its place as the user gave it, if that has changed
     prepared: bool = False
+    search_radius: float | None = None  # the longest step that the tracker linked, if that shows
+    drift: CommonMotion | None = None  # a common motion that was subtracted
+    flow: CommonMotion | None = None  # a common motion that belongs to the particles, and was kept
 
     def __post_init__(self) -> None:
         # In any other order, NumPy would copy all the positions each time that a few are taken.

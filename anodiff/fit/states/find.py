@@ -80,10 +80,9 @@ def states_of(
     check_positive("focal_depth", focal_depth)
     tracks, axes, enough = usable(tracks)
     # A part of a film may be too small to show the search radius of the whole.
-    inherited = like.findings if like else ()
-    used = replace(
-        tracks, positions=tracks.positions[:, axes], findings=tracks.findings + inherited
-    )
+    radii = [tracks.search_radius, like.fitted.tracks.search_radius if like else None]
+    search_radius = max((radius for radius in radii if radius), default=None)
+    used = replace(tracks, positions=tracks.positions[:, axes], search_radius=search_radius)
     # Short runs need few nodes, so a large film is fitted in shorter runs than a small one.
     longest = int(np.clip(2e5 / max(len(used.track_index), 1), 64, 1000))
     steps = steps_of(used, longest, MEMORY, focal_depth, like.fitted.unit if like else None)

@@ -98,9 +98,8 @@ def steps_of(
         products[:, -2], products[:, -1] = number > fewest, tracks.intervals[ends] < 0
     depth = np.minimum(_since(first | (spans > 1) | np.roll(spans > 1, 1)), memory)
     span = np.searchsorted(kinds, spans)
-    found = [each.values["radius"] for each in tracks.findings if each.code == "search_radius"]
     # Some trackers look further over a gap, and the longest such step then shows how far.
-    radii = np.full(len(kinds), max(found, default=np.inf) / unit)
+    radii = np.full(len(kinds), (tracks.search_radius or np.inf) / unit)
     np.maximum.at(radii, span, np.linalg.norm(moves, axis=1))
     lengths = unit, pixel / unit, (focal_depth or 0) / unit, radii, n_axes.max()
     return Steps(

@@ -16,6 +16,7 @@ from anodiff.io.cleaning.locking import unlocked
 from anodiff.io.cleaning.matters import with_both_answers
 from anodiff.io.cleaning.radius import search_radius
 from anodiff.tracks import TrackInput, Tracks, as_table, as_tracks
+from anodiff.tracks.findings import Finding
 from anodiff.tracks.order import in_canonical_order
 from anodiff.tracks.units import Calibration
 
@@ -38,11 +39,15 @@ def prepare(tracks: TrackInput, dt: float | None = None, clean: Cleaning = True)
         found = without_filled_gaps(without_stand_ins(without_unsure(found)))
     if "jumps" in steps:
         found = with_both_answers(cut_at_jumps(unlocked(unwrapped(found))))
-    limit = search_radius(found)  # the tracker saw the steps with their drift
+    radius = search_radius(found)  # the tracker saw the steps with their drift
     # DeepLabCut's tracks are the parts of an animal, whose common motion is the animal's.
     if "drift" in steps and found.attrs.get("format") != "DeepLabCut":
         found = with_both_answers(without_drift(found), found)
-    return replace(found, findings=(*found.findings, *limit), prepared=True)
+    findings = found.findings
+    if radius is not None:
+        values = {"radius": radius, "unit": found.calibration.space}
+        findings += (Finding("search_radius", values),)
+    return replace(found, findings=findings, search_radius=radius, prepared=True)
 
 
 def cleaning_steps(clean: Cleaning) -> Collection[str]:
@@ -89,7 +94,7 @@ def remove_drift(tracks: TrackInput) -> pd.DataFrame:
     found = without_stand_ins(in_canonical_order(as_tracks(as_table(tracks))))
     per_frame = replace(found, cuts=find_jumps(found), calibration=Calibration())
     still = without_drift(per_frame, always=True)
-    speed = next((f.values["speed"] for f in still.findings if f.code == "drift"), 0.0)
+    speed = still.drift.speed if still.drift else 0.0
     table = still.to_table()
     if "track" not in table:
         table["track"] = table["particle"]

@@ -15,6 +15,7 @@ from anodiff.io.cleaning.together import (
     sums,
 )
 from anodiff.tracks import Tracks
+from anodiff.tracks.container import CommonMotion
 from anodiff.tracks.findings import Finding
 from anodiff.utils.validation import Array
 
@@ -59,6 +60,10 @@ def without_drift(tracks: Tracks, *, always: bool = False) -> Tracks:
         moved = np.fmax(np.abs(positions - tracks.positions), 0) @ np.ones(positions.shape[1]) > 0
         finding = Finding(code, values | {"unit": scale.unit("{space}/{time}")})
         tracks = replace(tracks.with_finding(finding, moved, "drift_removed"), positions=positions)
+        if code == "drift":
+            tracks = replace(tracks, drift=CommonMotion(**values))
+        else:
+            tracks = replace(tracks, flow=CommonMotion(**values))
     return tracks
 
 
