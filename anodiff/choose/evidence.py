@@ -7,8 +7,8 @@ from scipy.special import log_softmax
 from anodiff.fit.goodness import FEWEST_STEPS, check_fit
 from anodiff.fit.motion import Fitter
 from anodiff.fit.network import CLASSES, FAMILIES, Reading, outputs
-from anodiff.fit.pooled.gaussian import fit_rivals
-from anodiff.fit.predictive import imitate_gaussian
+from anodiff.fit.pooled.gaussian import fit_candidates
+from anodiff.fit.predictive import simulate_from_fit
 from anodiff.fit.summaries import INDEX, LAGS, Summaries
 from anodiff.models.motions import MOTIONS, NAMES
 from anodiff.utils.validation import Array
@@ -56,17 +56,17 @@ def candidates(fitter: Fitter, probabilities: dict[str, float], leader: str) -> 
     if not fitter.enough:
         return table
     sample = fitter.reduced.sample
-    rivals = fit_rivals(sample, fitter.scans, fitter.camera)
+    rivals = fit_candidates(sample, fitter.scans, fitter.camera)
     for name in NAMES:
         if name in rivals:
             penalty = _n_parameters(name) / 2 * np.log(sample.n_data.sum())  # Schwarz's, as in BIC
-            table.loc[name, "support"] = rivals[name].fit.value - penalty
+            table.loc[name, "support"] = rivals[name].log_likelihood - penalty
         # Of very many tracks, the sample will do to check a Gaussian runner-up.
         in_full = sample is fitter.reduced or name not in rivals or name == leader
         if in_full and probabilities.get(name, 0) >= IN_THE_RUNNING:
             check = fitter.fit(name).check
         elif name in rivals and fitter.n_steps >= FEWEST_STEPS:
-            drawn = imitate_gaussian(rivals[name], fitter.pixel, np.random.default_rng(0))
+            drawn = simulate_from_fit(rivals[name], fitter.pixel, np.random.default_rng(0))
             check = check_fit(fitter.summaries, drawn)
         else:
             continue

@@ -12,10 +12,10 @@ from anodiff.fit.non_gaussian import NEAREST, exponent, imitations, non_gaussian
 from anodiff.fit.parameters import parameter_table
 from anodiff.fit.pooled.gaussian import GaussianFit, fit_gaussian
 from anodiff.fit.pooled.mixture import Camera
-from anodiff.fit.pooled.reduced import FEWEST_POINTS, ReducedTracks
 from anodiff.fit.pooled.scan import Scan, scan
 from anodiff.fit.pooled.shares import mixed_exponents
-from anodiff.fit.predictive import imitate_gaussian, template
+from anodiff.fit.pooled.tracks import MIN_POINTS, PooledTracks
+from anodiff.fit.predictive import simulate_from_fit, template_tracks
 from anodiff.fit.result import MotionFit
 from anodiff.fit.states.find import states_of
 from anodiff.fit.states.result import States
@@ -94,12 +94,12 @@ class Fitter:
         check_exposure(exposure)
         self.tracks, self.noise, self.exposure = tracks, noise, exposure
         self.focal_depth, self.n_states = focal_depth, n_states
-        self.codes = tracks.exclusion_codes(FEWEST_POINTS)
+        self.codes = tracks.exclusion_codes(MIN_POINTS)
         usable = tracks.keep_tracks(self.codes == "")
         self.used, self.pixel, rounding, enough = thinned_if_coarse(usable)
         self.n_steps = self.used.sample(ENOUGH_POINTS).n_informative_steps * enough
         self.enough = self.n_steps >= _FEWEST_STEPS_TO_FIT
-        unused = left_out(self.codes, fewest_points=FEWEST_POINTS)
+        unused = left_out(self.codes, fewest_points=MIN_POINTS)
         self.findings = (*unused, *rounding, *[Finding("too_few_steps")] * (not self.enough))
         rounded = None if noise is None else float(np.hypot(noise, self.pixel / 12**0.5))
         self.camera = Camera(rounded, exposure)
@@ -107,8 +107,8 @@ class Fitter:
         self._fits: dict[str, MotionFit] = {}
 
     @cached_property
-    def reduced(self) -> ReducedTracks:
-        return ReducedTracks(_not_quite_straight(self.used))
+    def reduced(self) -> PooledTracks:
+        return PooledTracks(_not_quite_straight(self.used))
 
     @cached_property
     def reading(self) -> Reading:
@@ -173,25 +173,25 @@ class Fitter:
     def _imitations(self, found: MotionFit) -> Iterable[Tracks]:
         rng = np.random.default_rng(0)
         if found.states:
-            return simulate_like(found.states, template(self.used)[0], rng)
+            return simulate_like(found.states, template_tracks(self.used)[0], rng)
         nearest = self.gaussian(NEAREST.get(found.motion, found.motion))
         if found.motion not in NEAREST:
-            return [imitate_gaussian(nearest, self.pixel, rng)]
+            return [simulate_from_fit(nearest, self.pixel, rng)]
         alpha = found.parameters["value"]["alpha"]
         return imitations(found.motion, alpha, nearest, self.pixel, rng)
 
     def warnings(self, motion: str) -> tuple[Finding, ...]:
         """Return what else to know about the fit of a Gaussian motion."""
         found, n_data, warnings = self.gaussian(motion), self.reduced.n_data, []
-        factors = found.fit.parameters.motion_factors()[n_data.any(axis=1)]
+        factors = found.axis_factors[n_data.any(axis=1)]
         ratio = factors.max() / factors.min()
         if ratio > _UNEVEN_AXES and not alike_axes(self.used.sample(ENOUGH_POINTS)).all():
             warnings.append(Finding("uneven_axes", {"ratio": ratio}))
-        if not found.fit.converged:
+        if not found.converged:
             warnings.append(Finding("not_converged", {"what": motion}))
         if motion == "fbm" and not self.pixel:
             scans = scan(self.reduced.sample, [IMMOBILE], self.exposure)
-            scans[motion] = found.scan._replace(best=found.fit.parameters.shape)
+            scans[motion] = found.scan._replace(best_shape=found.shape)
             warnings += [Finding("mixed_exponents")] * mixed_exponents(scans)
         brief = _LAG_OF_A_CAMERA * self.tracks.calibration.interval
         if found.parameters["value"].get("persistence_time", np.inf) < brief:

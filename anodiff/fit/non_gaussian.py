@@ -13,7 +13,7 @@ import pandas as pd
 
 from anodiff.fit.parameters import ENDS, parameter_table
 from anodiff.fit.pooled.gaussian import GaussianFit
-from anodiff.fit.predictive import filmed, paths_like, template
+from anodiff.fit.predictive import observe_paths, simulate_paths, template_tracks
 from anodiff.models.anomalous import simulate
 from anodiff.models.camera import observe
 from anodiff.models.theory import ALPHA_RANGES
@@ -35,13 +35,13 @@ def exponent(model: str, mean: float, error: float) -> Array:
 
 def non_gaussian_parameters(model: str, alphas: Array, nearest: GaussianFit) -> pd.DataFrame:
     """Add the K of the ensemble's MSD, whose clock starts with each track, and the noise."""
-    tracks, tick = nearest.reduced.tracks, nearest.reduced.tick
+    tracks, tick = nearest.pooled.tracks, nearest.pooled.time_step
     if model == "lw":
         factors = np.array(nearest.msd_at(tick))[:, None] / nearest.dim
     else:
         factors = np.transpose([_ageing_factor(tracks, tick, alpha) for alpha in alphas])
     values = factors / 2 / (tick * tracks.calibration.interval) ** alphas
-    margins = 1 + _NOISE_MARGIN * np.array([0, -1, 1]) * (nearest.model.camera.noise is None)
+    margins = 1 + _NOISE_MARGIN * np.array([0, -1, 1]) * (nearest.camera.noise is None)
     noise = nearest.parameters.loc["noise", ENDS] * margins
     own = {"alpha": alphas, "diffusivity": (values[0, 0], values.min(), values.max())}
     return parameter_table(own | {"noise": noise.tolist()}, tracks.calibration)
@@ -51,8 +51,8 @@ def imitations(
     model: str, alpha: float, nearest: GaussianFit, pixel: float, rng: np.random.Generator
 ) -> Iterator[Tracks]:
     """Yield tracks for a few values of what is not fitted: the shortest wait, age and exposure."""
-    tracks, tick = template(nearest.reduced.tracks)[0], nearest.reduced.tick
-    given, known = nearest.model.camera[:2]
+    tracks, tick = template_tracks(nearest.pooled.tracks)[0], nearest.pooled.time_step
+    given, known = nearest.camera[:2]
     noises = (
         np.linspace(0, nearest.parameters.loc["noise", "high"], 12) if given is None else [given]
     )
@@ -63,10 +63,10 @@ def imitations(
     for age, exposure, rate in product(ages, exposures, (8, 1, 2)):
         if known is None and exposure * rate % 1:
             continue
-        draw = partial(_walks, model, alpha, nearest.reduced.dim, rng, rate, age, exposure)
-        paths = paths_like(tracks, draw)
+        draw = partial(_walks, model, alpha, nearest.pooled.dim, rng, rate, age, exposure)
+        paths = simulate_paths(tracks, draw)
         size, noise = _matched(tracks, paths, tick, noises, rng)
-        yield filmed(tracks, size * paths, noise**2, pixel, rng)
+        yield observe_paths(tracks, size * paths, noise**2, pixel, rng)
 
 
 def _walks(

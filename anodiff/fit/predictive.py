@@ -15,14 +15,14 @@ from anodiff.utils.validation import Array
 _FEWEST_POINTS, _MOST_COPIES = 10_000, 30
 
 
-def template(tracks: Tracks) -> tuple[Tracks, Array]:
+def template_tracks(tracks: Tracks) -> tuple[Tracks, Array]:
     """Return a sample of many tracks, or copies of a few; and which track each one is."""
     rows = np.flatnonzero(tracks.sample(ENOUGH_POINTS).n_points > 1)
     rows = np.tile(rows, min(-(-_FEWEST_POINTS // len(tracks.track_index)), _MOST_COPIES))
     return tracks.take(rows), rows
 
 
-def paths_like(tracks: Tracks, draw: Callable[[int, int, int], Array]) -> Array:
+def simulate_paths(tracks: Tracks, draw: Callable[[int, int, int], Array]) -> Array:
     """Return a position for each point, from `draw(n_tracks, n_steps, stride)`.
 
     That gives paths (track, step, axis). Tracks are drawn together if they have one stride, and
@@ -40,7 +40,7 @@ def paths_like(tracks: Tracks, draw: Callable[[int, int, int], Array]) -> Array:
     return paths
 
 
-def filmed(
+def observe_paths(
     tracks: Tracks, paths: Array, variances: Array | float, pixel: float, rng: np.random.Generator
 ) -> Tracks:
     """Add noise of these variances, of which rounding to a `pixel` makes a part."""
@@ -51,14 +51,14 @@ def filmed(
     return replace(tracks, positions=tracks.positions[tracks.first_points()] + paths)
 
 
-def imitate_gaussian(found: GaussianFit, pixel: float, rng: np.random.Generator) -> Tracks:
+def simulate_from_fit(found: GaussianFit, pixel: float, rng: np.random.Generator) -> Tracks:
     """Give each track the size that the fit found for it."""
-    reduced, fit, p = found.reduced, found.fit, found.fit.parameters
-    tracks, rows = template(reduced.tracks)
+    reduced, fit, p = found.pooled, found.fit, found.fit.parameters
+    tracks, rows = template_tracks(reduced.tracks)
     rows = reduced.rows.searchsorted(rows).clip(max=len(reduced.rows) - 1)
     chances = fit.shares[rows].cumsum(axis=1)
     atom = (chances < rng.random((len(rows), 1)) * chances[:, -1:]).sum(axis=1)
-    scales = reduced.unit**2 * fit.scales[rows, atom][:, None]
+    scales = reduced.length_unit**2 * fit.scales[rows, atom][:, None]
 
     def draw(n_tracks: int, n_steps: int, stride: int) -> Array:
         acvf = step_acvf(found.blurred(stride * np.arange(n_steps + 2), found.exposure))
@@ -67,9 +67,9 @@ def imitate_gaussian(found: GaussianFit, pixel: float, rng: np.random.Generator)
 
     sizes = np.sqrt(scales * np.exp(p.atoms[atom, None]) * p.motion_factors())
     if found.model.camera.noise is not None:  # a noise that is given is not scaled with its track
-        scales = np.full_like(scales, reduced.unit**2)
+        scales = np.full_like(scales, reduced.length_unit**2)
     variances = (scales * (p.white * p.noise_factors()).T[atom])[tracks.track_index]
     variances = variances if tracks.errors is None else variances * tracks.errors**2
-    return filmed(
-        tracks, paths_like(tracks, draw) * sizes[tracks.track_index], variances, pixel, rng
+    return observe_paths(
+        tracks, simulate_paths(tracks, draw) * sizes[tracks.track_index], variances, pixel, rng
     )

@@ -46,15 +46,15 @@ def exponent_by_scale(
 
 def scales_of(fitter: Fitter) -> pd.DataFrame:
     """Do the work of `exponent_by_scale`."""
-    fits = {fitter.reduced.tick: fitter.gaussian("fbm")} if fitter.enough else {}
-    for scale in fitter.reduced.tick * np.array(_SCALES) if fits else ():
+    fits = {fitter.reduced.time_step: fitter.gaussian("fbm")} if fitter.enough else {}
+    for scale in fitter.reduced.time_step * np.array(_SCALES) if fits else ():
         thinned = fitter.reduced.sample.tracks.subsample_frames(scale)
         sizes = thinned.split_at_cuts()[0].n_points
         if np.sum(sizes[sizes >= _FEWEST_POINTS] - 1) < _FEWEST_STEPS or not thinned.moves().any():
             break
         fits[scale] = fit_gaussian(thinned, "fbm", fitter.camera)
     rows = [
-        {"scale": scale, "n_steps": int(fit.reduced.n_data.max(axis=0).sum())}
+        {"scale": scale, "n_steps": int(fit.pooled.n_data.max(axis=0).sum())}
         | as_columns(fit.parameters)
         | {"exposure": fit.exposure / scale}
         for scale, fit in fits.items()

@@ -134,7 +134,7 @@ def _exponent_and_msd(
     alpha = fit.parameters.reindex(["alpha"]).iloc[0][ENDS]
     values = np.array([alpha, np.log(fit.msd_at(cut.lag))], float)
     values[1, 0] = max(values[1, 0], values[1, 2] - np.log(_UNRESOLVED))
-    return values, fit.parameters.loc["noise", "value"], fit.fit.value
+    return values, fit.parameters.loc["noise", "value"], fit.log_likelihood
 
 
 def _with_one_camera(own: Array, cuts: list[Pieces], whole: Pieces, camera: Camera) -> Any:

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from anodiff.fit.likelihood.sine import mode_variances, sine_transform, white_variances
+from anodiff.fit.likelihood.sine import mode_variances, noise_spectrum, sine_transform
 from anodiff.models.theory import ALPHA_GRID, fgn_acvf
 from anodiff.utils.compiled import compiled
 from anodiff.utils.validation import Array
@@ -100,7 +100,7 @@ def _fbm_tables() -> tuple[Array, Array]:
     spread = 1 - 1000.0 ** (2 * hurst - 2)
     acvf = np.array([fgn_acvf(hurst, n, exposure=exposure) for exposure in (0, 1)])
     signal = mode_variances(acvf, modes) / spread[:, None]
-    variance = signal[:, None] + _NOISE[:, None, None] ** 2 * white_variances(n, modes)
+    variance = signal[:, None] + _NOISE[:, None, None] ** 2 * noise_spectrum(n, modes)
     variance = np.ascontiguousarray(variance.reshape(-1, _N_BINS).T, dtype=np.float32)
     return 1 / variance, np.log(variance)
 

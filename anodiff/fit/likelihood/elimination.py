@@ -25,7 +25,9 @@ class Tables(NamedTuple):
     white: Array  # (level, motion): the noise's variance
     log_det: Array  # by hypothesis: of the variances of the bands and the amplitudes
     end_to_end: Array  # by hypothesis: the variance of the way from the first point to the last
-    log_slow: Array  # (motion, mode): of the slowest modes' whole variance, without the noise
+    log_slow_variances: (
+        Array  # (motion, mode): of the slowest modes' whole variance, without the noise
+    )
 
 
 @compiled(fastmath={"contract"}, error_model="numpy")

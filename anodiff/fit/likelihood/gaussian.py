@@ -31,7 +31,7 @@ def _of_piece(
 ) -> tuple[Array, Array]:
     band, tables = piece.band, hypotheses.tables(piece.band, drift)
     products = band_products(piece.modes, piece.missing, band.edges, band.bases)
-    by_band = band.white, band.sizes, band.parities
+    by_band = band.noise_spectrum, band.sizes, band.parities
     squares, log_det = piece_likelihood(products, len(piece.missing), tables, by_band)
     if ends_given:
         squares -= np.vecdot(piece.end_to_end, piece.end_to_end)[:, None] / tables.end_to_end

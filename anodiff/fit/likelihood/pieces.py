@@ -11,7 +11,7 @@ import numpy as np
 from scipy.fft import next_fast_len
 
 from anodiff.fit.likelihood.sine import sine_transform
-from anodiff.fit.likelihood.spectrum import MOST_STEPS, Bands, bands
+from anodiff.fit.likelihood.spectrum import MAX_PIECE_STEPS, Bands, bands
 from anodiff.utils.validation import Array
 
 _MOST_MISSING = 32
@@ -89,7 +89,7 @@ def cut_tracks(
         # More is missing than seen, so the dense covariance is the smaller problem.
         runs = list(_runs_of_ends(frames, [], n_points))
         return CutTracks([], [_chain(frames[run], positions[:, run]) for run in runs], drift)
-    if frames[-1] <= min(MOST_STEPS, n_points - 1 + most_missing):
+    if frames[-1] <= min(MAX_PIECE_STEPS, n_points - 1 + most_missing):
         return CutTracks([_reduce(frames, positions)], [], drift)
     spans = list(_spans(frames, most_missing))
     pieces = [_reduce(*alike) for alike in _stacked(frames, positions, spans)]
@@ -103,7 +103,9 @@ def cut_uneven(frames: Array, positions: Array, weights: Array) -> CutTracks:
 
     Such noise is not diagonal in any fixed modes, so all goes into short chains.
     """
-    spans = list(_spans(frames, MOST_STEPS, _MOST_LINKS)) if len(frames) > _MOST_LINKS + 1 else []
+    spans = (
+        list(_spans(frames, MAX_PIECE_STEPS, _MOST_LINKS)) if len(frames) > _MOST_LINKS + 1 else []
+    )
     runs = [(points, 1) for points in _runs_of_ends(frames, spans, _MOST_LINKS)]
     for span in spans:
         runs += [(np.r_[span], 1), (np.array([span.start, span.stop - 1]), -1)]
@@ -132,16 +134,16 @@ def _runs_of_ends(frames: Array, spans: list[slice], longest: int) -> Iterator[A
         is_end[span.start + 1 : span.stop - 1] = False
     ends = np.flatnonzero(is_end)
     # Across a longer gap, the links' covariance would be lost to rounding.
-    for run in np.split(ends, np.flatnonzero(np.diff(frames[ends]) > MOST_STEPS) + 1):
+    for run in np.split(ends, np.flatnonzero(np.diff(frames[ends]) > MAX_PIECE_STEPS) + 1):
         for start in range(0, len(run) - 1, longest):
             yield run[start : start + longest + 1]
 
 
-def _spans(frames: Array, most_missing: int, most_links: int = MOST_STEPS) -> Iterator[slice]:
+def _spans(frames: Array, most_missing: int, most_links: int = MAX_PIECE_STEPS) -> Iterator[slice]:
     missing = frames - np.arange(len(frames))
     # Pieces of about equal length, so that no short remainder is left, with a quick transform.
-    longest = math.ceil(frames[-1] / math.ceil(frames[-1] / MOST_STEPS))
-    longest = min(next_fast_len(longest + 1) - 1, MOST_STEPS)
+    longest = math.ceil(frames[-1] / math.ceil(frames[-1] / MAX_PIECE_STEPS))
+    longest = min(next_fast_len(longest + 1) - 1, MAX_PIECE_STEPS)
     start = 0
     while start < len(frames) - 1:
         stop = min(

@@ -63,6 +63,6 @@ def mode_covariances(acvf: Array, pairs: Array) -> Array:
     return (second * np.sin(a) - first * np.sin(b)) * 2 / (n + 1) / (np.cos(b) - np.cos(a))
 
 
-def white_variances(n: int, modes: Array) -> Array:
+def noise_spectrum(n: int, modes: Array) -> Array:
     """Return the modes' variances under localisation noise of variance 1."""
     return 4 * np.sin(angles(n, modes) / 2) ** 2

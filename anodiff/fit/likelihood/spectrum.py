@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from anodiff.fit.likelihood.sine import angles, mode_covariances, mode_variances, white_variances
+from anodiff.fit.likelihood.sine import angles, mode_covariances, mode_variances, noise_spectrum
 from anodiff.utils.validation import Array
 
-MOST_STEPS = 2048
-SLOW_MODES = 16  # each of these is a band of its own
+MAX_PIECE_STEPS = 2048
+N_SLOW_MODES = 16  # each of these is a band of its own
 _VELOCITY, _SLOW, _FAST = range(3)
 
 
@@ -28,7 +28,7 @@ class Bands:
     n_steps: int
     edges: Array
     middles: Array
-    white: Array  # each band's variance under localisation noise of variance 1
+    noise_spectrum: Array  # each band's variance under localisation noise of variance 1
     bases: Array  # (2, mode): the odd and the even shape that do not decay
     sizes: Array  # (2, band): their squares, summed by band
     parities: Array  # each shape's base
@@ -56,7 +56,7 @@ def bands(n: int) -> Bands:
     middles, modes = edges[:-1] + (np.diff(edges) + 1) // 2, np.arange(1, n + 1)
     base = np.sqrt(0.5 / (n + 1)) / np.tan(angles(n, modes) / 2)
     bases = np.array([modes % 2, 1 - modes % 2]) * base
-    white, sizes = white_variances(n, middles), np.add.reduceat(bases**2, edges[:-1], axis=1)
+    white, sizes = noise_spectrum(n, middles), np.add.reduceat(bases**2, edges[:-1], axis=1)
     return Bands(n, np.array(edges), middles, white, bases, sizes, *_shapes(n))
 
 
@@ -97,10 +97,10 @@ def signal_spectrum(band: Bands, acvf: Array) -> Spectrum:
     n, parities = band.n_steps, band.parities
     decays, acvf = _decay_rates(acvf, n)[band.rates, None], acvf[:, :n]
     bases = band.bases[parities]
-    factors = band.white[:, None] / (band.white[:, None] + decays)
+    factors = band.noise_spectrum[:, None] / (band.noise_spectrum[:, None] + decays)
     amplitudes = np.full((1, len(acvf)), 1e-30)
     if band.matched.size:
-        falls = white_variances(n, band.matched + 1)[..., None]
+        falls = noise_spectrum(n, band.matched + 1)[..., None]
         products = (bases[:, band.matched, None] * falls / (falls + decays[:, None])).prod(axis=1)
         covariances = mode_covariances(acvf, band.matched)[..., None]
         amplitudes = np.linalg.solve(products.T, covariances)[..., 0].T
@@ -112,4 +112,4 @@ def signal_spectrum(band: Bands, acvf: Array) -> Spectrum:
     # The first shape is half a unit velocity, and a product with that velocity sums the steps.
     sums = 2 * band.sizes[0] @ factors * (parities == 0)[:, None]
     end_to_end = 4 * band.sizes[0] @ own + (sums**2 * amplitudes).sum(axis=0)
-    return Spectrum(own, decays[:, 0], amplitudes, end_to_end, exact[:SLOW_MODES].copy())
+    return Spectrum(own, decays[:, 0], amplitudes, end_to_end, exact[:N_SLOW_MODES].copy())

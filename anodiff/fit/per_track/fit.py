@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from anodiff.fit.likelihood.pieces import cut_tracks
-from anodiff.fit.likelihood.spectrum import MOST_STEPS
+from anodiff.fit.likelihood.spectrum import MAX_PIECE_STEPS
 from anodiff.fit.per_track.marginals import resolution, track_posterior
 from anodiff.fit.per_track.misfit import spread_misfits, step_misfits
 from anodiff.io.cleaning.clean import Cleaning, prepare
@@ -84,7 +84,7 @@ def fit_fbm(
     check_exposure(exposure)
     check_choice("drift", drift, (False, True))
     # The likelihood takes the two sides of so long a gap for separate pieces.
-    found = prepare(tracks, dt, clean).with_cuts_as_gaps(MOST_STEPS + 1)
+    found = prepare(tracks, dt, clean).with_cuts_as_gaps(MAX_PIECE_STEPS + 1)
     codes = found.exclusion_codes(FEWEST_POINTS)
     usable, known = codes == "", (found.calibration.interval, noise, exposure, bool(drift))
     jobs = [(batches, *known) for batches in in_jobs(found.batches(usable))]

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import betainc, chdtr, chdtrc
 
 from anodiff.fit.likelihood.pieces import CutTracks
-from anodiff.fit.likelihood.spectrum import SLOW_MODES
+from anodiff.fit.likelihood.spectrum import N_SLOW_MODES
 from anodiff.fit.per_track.marginals import Best
 from anodiff.tracks import Tracks
 from anodiff.utils.compiled import compiled
@@ -86,18 +86,18 @@ def _add_energies(steps: Array, squares: Array, turns: Array) -> None:
 
 def spread_misfits(cuts: Sequence[CutTracks], best: Best) -> dict[str, Array]:
     """Compare the power of the slowest 1, 2, 4, 8 and 16 modes with the fit's."""
-    (ratio, freedom), stop = np.zeros((2, len(best.variance), SLOW_MODES)), 0
+    (ratio, freedom), stop = np.zeros((2, len(best.variance), N_SLOW_MODES)), 0
     for cut in cuts:
         rows = slice(stop, stop := stop + cut.n_tracks)
         for band, modes, missing, _ in cut.pieces:
             # Filled gaps leave only the slowest modes as they were.
-            usable = min(SLOW_MODES, max(band.n_steps - 2 * len(missing), 0) // 4)
-            log_slow = best.nodes.tables(band, cut.drift).log_slow[:, :usable]
-            expected = np.exp(best.weights[rows] @ log_slow)
-            expected += best.white_ratio[rows, None] * band.white[:usable]
+            usable = min(N_SLOW_MODES, max(band.n_steps - 2 * len(missing), 0) // 4)
+            log_slow_variances = best.nodes.tables(band, cut.drift).log_slow_variances[:, :usable]
+            expected = np.exp(best.weights[rows] @ log_slow_variances)
+            expected += best.white_ratio[rows, None] * band.noise_spectrum[:usable]
             ratio[rows, :usable] += np.square(modes[..., :usable]).sum(axis=1) / expected
             freedom[rows, :usable] += modes.shape[1]
-    counted = np.arange(SLOW_MODES)[:, None] < 2 ** np.arange(5)
+    counted = np.arange(N_SLOW_MODES)[:, None] < 2 ** np.arange(5)
     counted[::2] &= not cuts[0].drift  # only the even modes do not see a drift
     ratio, freedom = ratio @ counted / best.variance[:, None], freedom @ counted
     # The five sums overlap, and the fit has already bent towards them: they count as two tests.

@@ -5,13 +5,13 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import logit
 
-from anodiff.fit.likelihood.hypotheses import Hypotheses, matching_white
+from anodiff.fit.likelihood.hypotheses import Hypotheses, equivalent_noise
 from anodiff.fit.likelihood.interpolation import cardinal_spline, noise_levels
 from anodiff.models.camera import blurred_msd
 from anodiff.models.motions import FBM
 from anodiff.utils.validation import Array
 
-HIGHEST_LEVEL = 8.0
+MAX_NOISE_LEVEL = 8.0
 _LOWEST_ALPHA = 0.002  # and as far below 2 at the other end
 
 
@@ -28,8 +28,8 @@ class Nodes(Hypotheses):
                 [blurred_msd(lambda t: FBM.msd(t, logits), lags, e) for e in exposures]
             )
 
-        self.matching_white = matching_white(msd).reshape(*self.shape[:2], 1)
-        super().__init__(msd, self.matching_white.reshape(-1, 1) * np.expm1(levels))
+        self.equivalent_noise = equivalent_noise(msd).reshape(*self.shape[:2], 1)
+        super().__init__(msd, self.equivalent_noise.reshape(-1, 1) * np.expm1(levels))
 
     def alpha_weights(self, alpha: Array) -> Array:
         """Return the weight of each node (last axis) in the value at each of these exponents."""
@@ -44,7 +44,7 @@ def n_alpha_nodes(n_data: int) -> int:
 @lru_cache(maxsize=32)
 def nodes_for(n_alphas: int, exposures: tuple[float, ...], noisy: bool) -> Nodes:
     """Return nodes that span every hypothesis."""
-    levels = noise_levels(max(8, n_alphas // 2 - 1) if noisy else 1, HIGHEST_LEVEL)
+    levels = noise_levels(max(8, n_alphas // 2 - 1) if noisy else 1, MAX_NOISE_LEVEL)
     return Nodes(exposures, np.linspace(1, -1, n_alphas) * _place(np.array(_LOWEST_ALPHA)), levels)
 
 

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from anodiff.fit.likelihood.hypotheses import matching_white
+from anodiff.fit.likelihood.hypotheses import equivalent_noise
 from anodiff.fit.parameters import parameter_table
 from anodiff.fit.pooled.mixture import Camera, Evaluation, Mixture
-from anodiff.fit.pooled.reduced import FEWEST_POINTS, ReducedTracks
-from anodiff.fit.pooled.region import Region, plausible_region
+from anodiff.fit.pooled.region import ConfidenceRegion, confidence_region
 from anodiff.fit.pooled.scan import Scan, broad_likelihood, scan
-from anodiff.fit.pooled.table import Request, scaled_msd, size_of, tabulate
+from anodiff.fit.pooled.table import ShapeGrid, msd_normaliser, scaled_msd, tabulate
+from anodiff.fit.pooled.tracks import MIN_POINTS, PooledTracks
 from anodiff.models.camera import blurred_msd
 from anodiff.models.motions import BROWNIAN, MOTIONS, Motion
 from anodiff.tracks import Tracks
@@ -25,7 +25,7 @@ _MOST_MOVES = 6  # of such a table, after a best shape at its edge
 _OUT_OF_THE_RACE = 10  # times the root of the tracks' number: more than a wide table can err by
 
 # BLAS rounds differently on more threads, and the optimiser would then stop somewhere else.
-one_thread = threadpool_limits.wrap(1)
+single_threaded = threadpool_limits.wrap(1)
 
 
 @dataclass
@@ -42,24 +42,55 @@ class GaussianFit:
         return self.model.table.motion
 
     @property
-    def reduced(self) -> ReducedTracks:
+    def pooled(self) -> PooledTracks:
+        """The tracks that were fitted."""
         return self.model.table.reduced
 
+    @property
+    def camera(self) -> Camera:
+        """What the caller stated about the camera. See `exposure` for the fitted value."""
+        return self.model.camera
+
+    @property
+    def log_likelihood(self) -> float:
+        """The maximised log-likelihood, with the weak priors, less a constant set by the tracks."""
+        return self.fit.value
+
+    @property
+    def converged(self) -> bool:
+        """Whether the optimiser stopped before its limit on iterations."""
+        return self.fit.converged
+
+    @property
+    def shape(self) -> Array:
+        """The fitted shape parameters, one for each entry of `motion.shapes`."""
+        return self.fit.parameters.shape
+
+    @property
+    def axis_factors(self) -> Array:
+        """The motion's variance along each axis, divided by its mean over the axes."""
+        return self.fit.parameters.motion_factors()
+
+    @property
+    def noise_variance(self) -> float:
+        """The variance of the localisation error, in the squared unit of the positions."""
+        return float(self.region.noise_variance[0] * self.pooled.length_unit**2)
+
     @cached_property
-    @one_thread
-    def region(self) -> Region:
-        return plausible_region(self.fit, self.sample or self.model)
+    @single_threaded
+    def region(self) -> ConfidenceRegion:
+        return confidence_region(self.fit, self.sample or self.model)
 
     @cached_property
     def parameters(self) -> pd.DataFrame:
         """The motion's own parameters and the noise, with their intervals and units."""
-        reduced, (shape, white, factor) = self.reduced, self.region
+        reduced, (shape, white, factor) = self.pooled, self.region
         calibration = reduced.tracks.calibration
-        factor = factor * reduced.unit**2 / size_of(self.motion, shape)
+        factor = factor * reduced.length_unit**2 / msd_normaliser(self.motion, shape)
         values = self.motion.parameters(
-            factor, reduced.tick * calibration.interval, self.dim, *shape
+            factor, reduced.time_step * calibration.interval, self.dim, *shape
         )
-        values["noise"] = reduced.unit * np.sqrt(white)
+        values["noise"] = reduced.length_unit * np.sqrt(white)
         intervals = {name: np.array(_interval(value)) for name, value in values.items()}
         if self.model.camera.noise is None:
             intervals["noise"] *= [1, 1 - _SHUTTER_MARGIN, 1 + _SHUTTER_MARGIN]
@@ -68,12 +99,12 @@ class GaussianFit:
     @property
     def dim(self) -> float:
         """The mean number of axes of a track."""
-        return float((self.reduced.n_data > 0).sum(axis=0).mean())
+        return float((self.pooled.n_data > 0).sum(axis=0).mean())
 
     @property
     def few_are_odd(self) -> bool:
         """If many tracks count as odd, they are part of the motion, and must not be left out."""
-        n_tracks = len(self.reduced.rows)
+        n_tracks = len(self.pooled.rows)
         return self.fit.shares.sum() >= min(0.98 * n_tracks, max(n_tracks - 1.5, 0.8 * n_tracks))
 
     @cached_property
@@ -82,50 +113,50 @@ class GaussianFit:
         if (known := self.model.camera.exposure) is not None:
             return known
         shares = np.linspace(1, 0, 11)
-        whites = np.array([matching_white(partial(self.blurred, exposure=e)) for e in shares])
+        whites = np.array([equivalent_noise(partial(self.blurred, exposure=e)) for e in shares])
         white = whites[0] + self.fit.parameters.sharpness[0] * (whites[-1] - whites[0])
         return float(np.interp(white, whites, shares))
 
     def blurred(self, lags: Array, exposure: float) -> Array:
         """Return `scaled_msd` through a shutter, at lags in frames."""
-        shape, tick = self.fit.parameters.shape, self.reduced.tick
+        shape, tick = self.fit.parameters.shape, self.pooled.time_step
         return blurred_msd(lambda time: scaled_msd(self.motion, time / tick, shape), lags, exposure)
 
     def msd_at(self, lag: float) -> tuple[float, float, float]:
         """Return the MSD of the motion alone at a lag in frames, and its interval."""
         shape, _, factor = self.region
-        msd = scaled_msd(self.motion, np.array([lag / self.reduced.tick]), shape)
-        return _interval(self.dim * self.reduced.unit**2 * factor * msd)
+        msd = scaled_msd(self.motion, np.array([lag / self.pooled.time_step]), shape)
+        return _interval(self.dim * self.pooled.length_unit**2 * factor * msd)
 
 
 def _interval(values: Array) -> tuple[float, float, float]:
     return float(values[0]), float(values.min()), float(values.max())
 
 
-@one_thread
-def fit_gaussian(tracks: Tracks | ReducedTracks, motion: str, camera: Camera) -> GaussianFit:
+@single_threaded
+def fit_gaussian(tracks: Tracks | PooledTracks, motion: str, camera: Camera) -> GaussianFit:
     """Fit one motion to prepared tracks."""
     if isinstance(tracks, Tracks):
-        tracks = ReducedTracks(tracks.keep_tracks(tracks.exclusion_codes(FEWEST_POINTS) == ""))
+        tracks = PooledTracks(tracks.keep_tracks(tracks.exclusion_codes(MIN_POINTS) == ""))
     if not tracks.n_data.any():
-        raise ValueError(f"no track has {FEWEST_POINTS} points that differ")
+        raise ValueError(f"no track has {MIN_POINTS} points that differ")
     scans = scan(tracks.sample, [MOTIONS[motion]], camera.exposure)
-    return _refine(fit_rivals(tracks.sample, scans, camera)[motion], tracks)
+    return _refine(fit_candidates(tracks.sample, scans, camera)[motion], tracks)
 
 
-@one_thread
-def fit_rivals(
-    reduced: ReducedTracks, scans: dict[str, Scan], camera: Camera
+@single_threaded
+def fit_candidates(
+    reduced: PooledTracks, scans: dict[str, Scan], camera: Camera
 ) -> dict[str, GaussianFit]:
     """Fit each motion of the scan: near its best shape there, and then more closely."""
     odd, exposures = broad_likelihood(scans), (1.0 if camera.exposure is None else camera.exposure,)
-    requests = [_around(MOTIONS[name], found.best, 1) for name, found in scans.items()]
+    requests = [_around(MOTIONS[name], found.best_shape, 1) for name, found in scans.items()]
     fits: dict[str, GaussianFit] = {}
     for table in tabulate(reduced, requests, exposures):
         name, model = table.motion.name, Mixture(table, camera, odd)
-        starts = [model.first_guess(scans[name].best)]
+        starts = [model.first_guess(scans[name].best_shape)]
         if BROWNIAN.name in fits and not table.motion.one_size:  # its atoms are a good start
-            starts.append(fits[BROWNIAN.name].fit.parameters._replace(shape=scans[name].best))
+            starts.append(fits[BROWNIAN.name].fit.parameters._replace(shape=scans[name].best_shape))
         fits[name] = GaussianFit(model, model.maximise(*starts), scans[name])
     moving = [found for found in fits.values() if found.motion.shapes]
     for _ in range(_MOST_MOVES):
@@ -150,9 +181,9 @@ def fit_rivals(
     return fits
 
 
-def _refine(rough: GaussianFit, reduced: ReducedTracks) -> GaussianFit:
+def _refine(rough: GaussianFit, reduced: PooledTracks) -> GaussianFit:
     """Fit all of the film, with the exposure in full, and with one noise if that will do."""
-    camera, start, sample = rough.model.camera, rough.fit.parameters, rough.reduced
+    camera, start, sample = rough.model.camera, rough.fit.parameters, rough.pooled
     exposures = (1.0, 0.0) if camera.exposure is None else (camera.exposure,)
     odd = rough.model.odd if sample is reduced and rough.few_are_odd else None
     (table,) = tabulate(sample, [_around(rough.motion, start.shape, _CLOSE)], exposures)
@@ -170,14 +201,14 @@ def _refine(rough: GaussianFit, reduced: ReducedTracks) -> GaussianFit:
     return GaussianFit(whole, whole.newton(model, best), rough.scan, Mixture(table, model.camera))
 
 
-def _around(motion: Motion, centre: Array, width: float, most_nodes: int = 5) -> Request:
+def _around(motion: Motion, centre: Array, width: float, most_nodes: int = 5) -> ShapeGrid:
     """Set Chebyshev's nodes within `width` of the scan's steps to each side of a shape."""
     nodes = []
     for (low, high, n_scanned, n_nodes), value in zip(motion.shapes, centre, strict=True):
         half = (high - low) * (width / (n_scanned - 1) if n_scanned > 1 else 0.5)
         middle = np.clip(value, low + half, high - half)
         nodes.append(middle - half * np.cos(np.linspace(0, np.pi, min(n_nodes, most_nodes))))
-    return Request(motion, tuple(nodes))
+    return ShapeGrid(motion, tuple(nodes))
 
 
 def _at_edge(found: GaussianFit) -> bool:

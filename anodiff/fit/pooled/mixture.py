@@ -15,7 +15,7 @@ import numpy as np
 from scipy.optimize import lsq_linear, minimize
 from scipy.special import digamma, gammaln
 
-from anodiff.fit.pooled.table import HIGHEST_LEVEL, LikelihoodTable
+from anodiff.fit.pooled.table import MAX_NOISE_LEVEL, LikelihoodTable
 from anodiff.utils.validation import Array
 
 _MOST_ATOMS, _MOST_CLASSES, _TRACKS_PER_CLASS = 6, 4, 500
@@ -100,7 +100,7 @@ class Mixture:
         self._in_class = np.eye(len(edges) + 1)[edges.searchsorted(self.n_data)]
         self._class_sizes = self._in_class.sum(axis=0)
         self.n_classes = len(self._class_sizes)
-        known = None if camera.noise is None else (camera.noise / reduced.unit) ** 2
+        known = None if camera.noise is None else (camera.noise / reduced.length_unit) ** 2
         uneven = known is None and not camera.one_noise and n_atoms > 1
         # The scatter would scale the noise too, which must stay as it was given.
         scatters = n_tracks > n_atoms > 1 and not known
@@ -128,9 +128,9 @@ class Mixture:
     def first_guess(self, shape: Array) -> Parameters:
         """Spread the atoms over the sizes that the tracks would choose, each for itself."""
         table, start = self.table, self.unpack(np.zeros(len(self.limits)))
-        nodes, levels = table.shape_weights(shape)[0], np.linspace(0, HIGHEST_LEVEL**0.5, 20) ** 2
+        nodes, levels = table.shape_weights(shape)[0], np.linspace(0, MAX_NOISE_LEVEL**0.5, 20) ** 2
         blend = np.eye(len(table.exposures))[0]
-        columns = np.kron(np.kron(nodes, blend)[:, None], table.levels(levels).T)
+        columns = np.kron(np.kron(nodes, blend)[:, None], table.level_weights(levels).T)
         n_data = np.maximum(self.n_data, 1)[:, None]
         sizes = np.log(np.exp(table.log_squares @ columns).sum(axis=0) / n_data)
         costs = n_data * sizes + sum(table.reduced.uses) @ (table.log_dets @ columns) + levels
@@ -140,7 +140,7 @@ class Mixture:
         return start._replace(
             shape=shape,
             white=0.7 * np.exp(np.quantile(own + levels[best], [0.4])),
-            atoms=atoms - nodes @ table.log_white,
+            atoms=atoms - nodes @ table.log_equivalent_noise,
             scatter=np.array([0.02]),
             weights=np.ones(len(start.weights)),
         )
@@ -205,7 +205,7 @@ class Mixture:
         """Guess each parameter's standard error. In such units the optimiser needs few steps."""
         p, n, n_tracks = fit.parameters, self.n_data @ fit.shares + 1, len(self.n_data)
         nodes = self.table.shape_weights(p.shape)[0]
-        own = np.exp(p.atoms + nodes @ self.table.log_white)
+        own = np.exp(p.atoms + nodes @ self.table.log_equivalent_noise)
         extra = own * np.expm1(nodes @ self.table.sharpening)
         whites = own + p.sharpness * extra + p.white
         of_noise = n * (p.white / whites) ** 2 / 10
@@ -227,16 +227,19 @@ class Mixture:
         """Return the likelihood and its gradient."""
         table, reduced, p = self.table, self.table.reduced, self.unpack(vector)
         nodes, n_atoms = table.shape_weights(p.shape), len(p.atoms)
-        log_white, sharpening = nodes @ table.log_white, nodes @ table.sharpening
+        log_equivalent_noise, sharpening = (
+            nodes @ table.log_equivalent_noise,
+            nodes @ table.sharpening,
+        )
         blend = np.r_[1 - p.sharpness, p.sharpness] if len(table.exposures) > 1 else np.ones(1)
         signal = np.outer(nodes[0], blend).ravel()
         # White powers, by axis and atom: the motion's own, what sharpness adds, and the noise.
-        own = np.outer(p.motion_factors(), np.exp(p.atoms + log_white[0]))
+        own = np.outer(p.motion_factors(), np.exp(p.atoms + log_equivalent_noise[0]))
         extra, factors = own * np.expm1(sharpening[0]), p.noise_factors()
         whites = own + p.sharpness * extra + p.white * factors
-        levels = np.minimum(np.log(whites / own), HIGHEST_LEVEL)
+        levels = np.minimum(np.log(whites / own), MAX_NOISE_LEVEL)
         log_scales = np.log(whites) - levels
-        by_level = table.levels(levels).swapaxes(1, 2)
+        by_level = table.level_weights(levels).swapaxes(1, 2)
         columns = (signal[:, None, None] * by_level[:, None]).reshape(reduced.dim, -1, n_atoms)
 
         squares = np.exp(table.log_squares @ columns - log_scales[:, None])
@@ -261,13 +264,13 @@ class Mixture:
         d_columns = table.log_squares.swapaxes(1, 2) @ d_squares + table.log_dets.T @ by_pattern
         d_columns = d_columns.reshape(reduced.dim, len(signal), -1, n_atoms) / -2
         d_signal = np.einsum("xsla,xla->s", d_columns, by_level).reshape(len(nodes[0]), -1)
-        d_levels = np.einsum("xsla,s,xal->xa", d_columns, signal, table.levels(levels, 1))
+        d_levels = np.einsum("xsla,s,xal->xa", d_columns, signal, table.level_weights(levels, 1))
         d_scales = (np.ones(len(top)) @ d_squares - reduced.n_data @ shares) / 2
-        d_levels = (d_levels - d_scales) * (levels < HIGHEST_LEVEL)
+        d_levels = (d_levels - d_scales) * (levels < MAX_NOISE_LEVEL)
         d_whites = (d_scales + d_levels) / whites
         d_own = d_whites * (own + p.sharpness * extra) - d_levels
         d_noise = d_whites * factors
-        d_shape = nodes[1:] @ d_signal @ blend + log_white[1:] * d_own.sum()
+        d_shape = nodes[1:] @ d_signal @ blend + log_equivalent_noise[1:] * d_own.sum()
         d_shape += sharpening[1:] * p.sharpness * np.sum(d_whites * (own + extra))
         d_constant = digamma(freedom + self._sizes) - digamma(freedom) - self._sizes / freedom
         members = shares.T @ self._in_class

@@ -21,15 +21,15 @@ _NEARLY_FLAT = 0.05  # a Hessian, in rough standard errors, that is too slight t
 _ATOM_PRIOR = 1.5  # holds the log of an atom that no track needs
 
 
-class Region(NamedTuple):
+class ConfidenceRegion(NamedTuple):
     """On each array's last axis: the best fit, and then points on the region's edge."""
 
     shape: Array
-    white: Array  # the variance of the typical track's noise
+    noise_variance: Array  # the variance of the typical track's noise
     factor: Array  # on `scaled_msd`, the mean over tracks
 
 
-def plausible_region(best: Evaluation, model: Mixture) -> Region:
+def confidence_region(best: Evaluation, model: Mixture) -> ConfidenceRegion:
     """Approximate the log-likelihood by a parabola, within the parameters' limits.
 
     `model` may hold a sample of the tracks that `best` was fitted to.
@@ -64,7 +64,7 @@ def plausible_region(best: Evaluation, model: Mixture) -> Region:
             pressing[place] = 0
     moves = _edge(np.r_[covariance @ pressing, 0], block_diag(covariance, 1), effects, bounds)
     *shape, white, log_factor = _summary(best)[:, None] + effects @ np.pad(moves, [(0, 0), (1, 0)])
-    return Region(
+    return ConfidenceRegion(
         np.array(shape),
         np.where(white > 1e-6 * white.max(), white, 0),
         np.exp(log_factor.clip(-60, 60)),

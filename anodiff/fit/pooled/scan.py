@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from anodiff.fit.pooled.reduced import ReducedTracks
-from anodiff.fit.pooled.table import HIGHEST_LEVEL, LikelihoodTable, Request, tabulate
+from anodiff.fit.pooled.table import MAX_NOISE_LEVEL, LikelihoodTable, ShapeGrid, tabulate
+from anodiff.fit.pooled.tracks import PooledTracks
 from anodiff.models.motions import IMMOBILE, Motion
 from anodiff.utils.validation import Array
 
-_LEVELS = HIGHEST_LEVEL * np.linspace(0, 1, 24) ** 1.8
+_LEVELS = MAX_NOISE_LEVEL * np.linspace(0, 1, 24) ** 1.8
 _MOBILE = _LEVELS < 7  # beyond that, the noise is ten steps of Brownian motion
 _MOST_SAY = 15  # in log-likelihood, that one track has in where a film's fit starts
 _LOG_SIZES = np.log(20)  # a track's size has an even prior over so wide a range of its logarithm
@@ -22,19 +22,19 @@ class Scan(NamedTuple):
     """One motion. The last axes are the nodes of its shapes."""
 
     nodes: tuple[Array, ...]
-    evidence: Array  # each track's log-likelihood, given that it moves
+    log_likelihood: Array  # each track's log-likelihood, given that it moves
     levels: Array  # the share of each level of noise in the film, for each shape
-    best: Array  # the shape that suits the film as a whole
+    best_shape: Array  # the shape that suits the film as a whole
 
 
 def scan(
-    reduced: ReducedTracks,
+    reduced: PooledTracks,
     motions: Iterable[Motion],
     exposure: float | None,
     like: dict[str, Scan] | None = None,
 ) -> dict[str, Scan]:
     """Scan the film. The levels of noise are learnt from it, or taken from an earlier scan."""
-    requests = [Request(motion, coarse_nodes(motion)) for motion in motions]
+    requests = [ShapeGrid(motion, coarse_nodes(motion)) for motion in motions]
     tables = tabulate(
         reduced, requests, (1.0 if exposure is None else exposure,), 10, by_axis=False
     )
@@ -51,7 +51,9 @@ def coarse_nodes(motion: Motion) -> tuple[Array, ...]:
 
 def broad_likelihood(scans: dict[str, Scan]) -> Array:
     """Return each track's log-likelihood if it might have any of these motions."""
-    evidence = np.hstack([s.evidence.reshape(len(s.evidence), -1) for s in scans.values()])
+    evidence = np.hstack(
+        [s.log_likelihood.reshape(len(s.log_likelihood), -1) for s in scans.values()]
+    )
     top = evidence.max(axis=1)
     return top + np.log(np.exp(evidence - top[:, None]).mean(axis=1))
 
@@ -63,8 +65,10 @@ def _scan(table: LikelihoodTable, shares: Array | None) -> Scan:
     logs = gammaln(half) - half * squares - sum(reduced.uses) @ table.log_dets / 2 - _LOG_SIZES
     top = logs.max(axis=1, keepdims=True)
     # Single precision halves the cost. The axes are shape, level and track.
-    by_shape = (logs - top).astype(np.float32).reshape(len(logs), len(table.log_white), -1)
-    fine = table.levels(_LEVELS).astype(np.float32) @ by_shape.transpose(1, 2, 0)
+    by_shape = (
+        (logs - top).astype(np.float32).reshape(len(logs), len(table.log_equivalent_noise), -1)
+    )
+    fine = table.level_weights(_LEVELS).astype(np.float32) @ by_shape.transpose(1, 2, 0)
     peak = fine.max(axis=1, keepdims=True)
     chances = np.exp(np.maximum(fine - peak, -60))
     if shares is None:
@@ -74,7 +78,7 @@ def _scan(table: LikelihoodTable, shares: Array | None) -> Scan:
             shares = (counts + 1 / len(_LEVELS)) / (len(logs) + 1)
     whole = (np.log(shares @ chances) + peak)[:, 0]
     chosen = np.maximum(whole, whole.max(axis=0) - _MOST_SAY).sum(axis=1).argmax()
-    allowed = shares * (_LEVELS == HIGHEST_LEVEL if table.motion is IMMOBILE else _MOBILE)
+    allowed = shares * (_LEVELS == MAX_NOISE_LEVEL if table.motion is IMMOBILE else _MOBILE)
     evidence = np.log(allowed / allowed.sum(axis=2, keepdims=True) @ chances) + peak
     best = np.array(list(product(*table.nodes))[chosen])
     return Scan(table.nodes, (evidence[:, 0].T + top).reshape(-1, *sizes), shares, best)

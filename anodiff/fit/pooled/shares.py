@@ -79,7 +79,11 @@ def _columns(item: tuple[str, Scan]) -> tuple[Array, Array, Array]:
     shapes = np.array(list(product(*map(_finer, found.nodes))))
     spacing = [1.01 * np.ptp(nodes[:2]) or np.inf for nodes in found.nodes]
     distinct = np.broadcast_to(MOTIONS[name].distinct(*shapes.T), len(shapes))
-    return np.full(len(shapes), name), distinct, (abs(shapes - found.best) <= spacing).all(axis=1)
+    return (
+        np.full(len(shapes), name),
+        distinct,
+        (abs(shapes - found.best_shape) <= spacing).all(axis=1),
+    )
 
 
 def _finer(nodes: Array) -> Array:
@@ -93,7 +97,7 @@ def _chances(scans: dict[str, Scan]) -> Array:
         weights = np.ones((1, 1))
         for nodes in found.nodes:
             weights = np.kron(weights, cardinal_spline(nodes, 3)(_finer(nodes)))
-        columns.append(found.evidence.reshape(len(found.evidence), -1) @ weights.T)
+        columns.append(found.log_likelihood.reshape(len(found.log_likelihood), -1) @ weights.T)
     logs = np.hstack(columns)
     return np.exp((logs - logs.max(axis=1, keepdims=True)).clip(-40).astype(np.float32))
 

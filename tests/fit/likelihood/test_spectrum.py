@@ -10,7 +10,7 @@ from anodiff.fit.likelihood.gaussian import quadratic_form_and_log_det
 from anodiff.fit.likelihood.hypotheses import Hypotheses
 from anodiff.fit.likelihood.pieces import cut_tracks, cut_uneven
 from anodiff.fit.likelihood.sine import sine_transform
-from anodiff.fit.likelihood.spectrum import MOST_STEPS, bands, signal_spectrum
+from anodiff.fit.likelihood.spectrum import MAX_PIECE_STEPS, bands, signal_spectrum
 from anodiff.models.camera import blurred_msd, step_acvf
 from anodiff.models.motions import MOTIONS
 
@@ -52,14 +52,16 @@ def test_a_diagonal_and_the_shapes_make_the_dense_covariance(n, exposure):
         msd = measured(*case, exposure)
         found = signal_spectrum(band, step_acvf(msd(np.arange(41))))
         dense = sines @ dense_covariance(msd, np.arange(n + 1), np.zeros(n + 1)) @ sines
-        shapes = band.bases[band.parities] * band.white / (band.white + found.decays)
+        shapes = (
+            band.bases[band.parities] * band.noise_spectrum / (band.noise_spectrum + found.decays)
+        )
         ours = np.diag(found.own[:, 0]) + shapes.T * found.amplitudes[:, 0] @ shapes
         assert np.allclose(np.linalg.eigvals(np.linalg.solve(dense, ours)), 1, atol=0.05), case
 
 
-@given(st.integers(1, MOST_STEPS), st.floats(0, 1), st.sampled_from(CASES))
+@given(st.integers(1, MAX_PIECE_STEPS), st.floats(0, 1), st.sampled_from(CASES))
 def test_every_band_has_a_positive_variance_of_its_own(n, exposure, case):
-    acvf = step_acvf(measured(*case, exposure)(np.arange(MOST_STEPS + 1)))
+    acvf = step_acvf(measured(*case, exposure)(np.arange(MAX_PIECE_STEPS + 1)))
     assert (signal_spectrum(bands(n), acvf).own > 0).all()
 
 

@@ -14,7 +14,7 @@ from anodiff.fit.likelihood.pieces import CutTracks, cut_tracks, cut_uneven
 from anodiff.tracks import Tracks
 from anodiff.utils.validation import Array
 
-FEWEST_POINTS = 3
+MIN_POINTS = 3
 _IN_CACHE = 2**14, 64  # points and tracks in a batch; each track has a value for every hypothesis
 
 
@@ -32,7 +32,7 @@ class _Part(NamedTuple):
     patterns: slice
 
 
-class ReducedTracks:
+class PooledTracks:
     """The tracks of a film, reduced once for any number of hypotheses.
 
     Lengths are in `unit`, and a motion's times are in steps of `tick` frames. A part of a film is
@@ -43,7 +43,10 @@ class ReducedTracks:
         tracks = tracks if scale else replace(tracks, errors=_relative_errors(tracks))
         pieces, parent = tracks.split_at_cuts()
         self.tracks, self.dim = tracks, tracks.positions.shape[1]
-        self.tick, self.unit = self.scale = scale or (pieces.stride(), _typical_step(pieces))
+        self.time_step, self.length_unit = self.units = scale or (
+            pieces.stride(),
+            _typical_step(pieces),
+        )
         self.rows = np.unique(parent[pieces.n_points > 1])  # the tracks that have a step
         self.longest = int(pieces.ages().max(initial=1))
         self.parts: list[_Part] = []
@@ -54,7 +57,7 @@ class ReducedTracks:
         for rows, frames, positions, stride in pieces.batches(pieces.n_points > 1, *_IN_CACHE):
             axes = np.flatnonzero(~np.isnan(pieces.positions[starts[rows[0]]]))
             series = (axes[:, None] * n_tracks + self.rows.searchsorted(parent[rows])).ravel()
-            values = positions.transpose(2, 0, 1).reshape(len(series), -1, 1) / self.unit
+            values = positions.transpose(2, 0, 1).reshape(len(series), -1, 1) / self.length_unit
             if errors is None:
                 cut, pattern = cut_tracks(frames, values, False), 0 * series
             else:
@@ -75,14 +78,14 @@ class ReducedTracks:
         self.parts.sort(key=lambda part: (part.stride, [p.band.n_steps for p in part.cut.pieces]))
 
     @cached_property
-    def sample(self) -> "ReducedTracks":
+    def sample(self) -> "PooledTracks":
         """Enough of the tracks to find a motion's shape."""
         # Tracks with gaps cost the most, since no two share their covariance.
         n_tracks, n_points = len(self.rows), len(self.tracks.track_index)
         share = max(min(2000 / n_tracks, 5e4 / n_points, 300 / len(self.parts)), 20 / n_tracks)
         if share >= 0.7:
             return self
-        return ReducedTracks(self.tracks.take(self.rows[: round(share * n_tracks)]), self.scale)
+        return PooledTracks(self.tracks.take(self.rows[: round(share * n_tracks)]), self.units)
 
     def likelihoods(self, msd: Callable[[Array], Array], white: Array) -> Likelihoods:
         """Weigh the motions of `msd`, whose lags are in frames, under each level of noise."""
