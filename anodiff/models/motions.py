@@ -211,3 +211,11 @@ ANOMALOUS = ("attm", "ctrw", "fbm", "lw", "sbm")
 
 # The Gaussian motions. Each is its MSD and its parameters; one simulator serves them all.
 MOTIONS = {m.name: m for m in (IMMOBILE, BROWNIAN, CONFINED, DIRECTED, PERSISTENT, FBM, HINDERED)}
+
+
+def motion_in_words(motion: str) -> str:
+    """Return a motion's name as it stands within a sentence, such as "a Lévy walk" for "lw"."""
+    title = NAMES[motion]
+    if motion == "brownian":
+        return title
+    return title[0].lower() + title[1:]
