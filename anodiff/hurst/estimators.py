@@ -1,17 +1,19 @@
 """The three estimators of Szarek et al. (2020), which read H from the sample autocovariance."""
 
+from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from anodiff.hurst.autocovariance import sample_acvf
-from anodiff.hurst.screening import estimate_rows
+from anodiff.hurst.screening import check_steps
 from anodiff.models.theory import fgn_acvf
 from anodiff.networks import run_network
-from anodiff.utils.validation import Array, check_count
+from anodiff.utils.validation import Array, as_series, check_count, check_positive
 
 NETWORK_LAGS = 32
+_VALUES_IN_CACHE = 2**17
 _TRIAL_HURSTS = np.linspace(1e-9, 1, 201)
 
 
@@ -21,9 +23,8 @@ def hurst_naive(steps: ArrayLike, *, variance: float | None = None) -> Array:
     Parameters
     ----------
     steps : array, shape (..., n_steps)
-        At least 2 steps, with time on the last axis. Their mean is taken to be zero, as in the
-        paper, unless it is too large for any H. A clear cycle, such as the seasons, is taken out,
-        and so is a straight trend that no H explains.
+        At least 2 steps, with time on the last axis. As in the paper, their mean is taken to be
+        zero and nothing is subtracted. A clear mean, trend or cycle gives a warning.
     variance : float, optional
         The variance of one step, which the paper takes as known. By default it is measured, and
         the estimate does not depend on the unit.
@@ -47,7 +48,7 @@ def hurst_naive(steps: ArrayLike, *, variance: float | None = None) -> Array:
     def invert(rows: Array) -> Array:
         return np.log2(np.clip(2 + 2 * sample_acvf(rows, 2)[:, 1], 1, 4)) / 2
 
-    return estimate_rows(invert, steps, variance, 2)
+    return _estimate(invert, steps, variance, 2)
 
 
 def hurst_least_squares(
@@ -84,7 +85,7 @@ def hurst_least_squares(
         shift = (left - right) / np.maximum(2 * (left - 2 * middle + right), 1e-30)
         return (best + shift.clip(-1, 1)) / (len(_TRIAL_HURSTS) - 1)
 
-    return estimate_rows(fit, steps, variance, max_lag + 1)
+    return _estimate(fit, steps, variance, max_lag + 1)
 
 
 def hurst_network(steps: ArrayLike, *, variance: float | None = None, max_lag: int = 31) -> Array:
@@ -119,7 +120,24 @@ def hurst_network(steps: ArrayLike, *, variance: float | None = None, max_lag: i
         acvf[:, max_lag + 1 :] = 0
         return run_network(name, {"acvf": acvf})[:, 0].astype(float)
 
-    return estimate_rows(predict, steps, variance, NETWORK_LAGS)
+    return _estimate(predict, steps, variance, NETWORK_LAGS)
+
+
+def _estimate(
+    method: Callable[[Array], Array], steps: ArrayLike, variance: float | None, shortest: int
+) -> Array:
+    series = as_series("steps", steps, shortest)
+    check_positive("variance", variance)
+    rows = series.reshape(-1, series.shape[-1])
+    usable = np.flatnonzero(check_steps(rows))
+    estimates = np.full(len(rows), np.nan)
+    block = max(1, _VALUES_IN_CACHE // rows.shape[1])
+    for start in range(0, len(usable), block):
+        indices = usable[start : start + block]
+        part = rows[indices]
+        size = np.sqrt(variance or np.vecdot(part, part)[:, None] / part.shape[1])
+        estimates[indices] = method(part / size)
+    return estimates.reshape(series.shape[:-1])[()]
 
 
 @lru_cache(maxsize=8)

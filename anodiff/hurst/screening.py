@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from anodiff.hurst.cycles import without_cycles
 from anodiff.utils.validation import Array, as_series, check_positive
 
-Mean = Literal["zero", "removed if plain", "possible", "unknown"]
+Mean = Literal["zero", "possible", "unknown"]
 _VALUES_IN_CACHE = 2**17
 _ADVICE = "Pass the steps, np.diff(positions), with time on the last axis."
 _PLAIN_MEAN = 20  # a chi-square of two terms; steps of mean zero reach it about once in 100,000
@@ -22,6 +22,53 @@ _SUSPECT = 0.5
 _NEARLY_ONE = 0.92  # the correlation at H = 0.97
 # A row's smoothness is in standard errors, and is below zero on average for steps of any H.
 _LEANS, _DOUBTFUL, _BATCH_CONVICTED, _CONVICTED = 0.5, 2.5, 5, 7
+# A large simulation of true FBM flags a few rows by chance, so a few rows give no warning.
+_TOLERATED_FRACTION = 0.01
+_EFFECTS = {
+    "a cycle": "H will be too high if the cycle is slow, and too low if it is fast",
+    "a linear trend": "H will be too high",
+    "a non-zero mean": "H will be too high",
+}
+
+
+def check_steps(rows: Array) -> Array:
+    """Warn of a cycle, trend or mean, refuse positions, and return which rows can be estimated."""
+    usable = np.zeros(len(rows), bool)
+    counts = dict.fromkeys(_EFFECTS, 0)
+    judged_rows, signs = [], []
+    block = max(1, _VALUES_IN_CACHE // rows.shape[1])
+    for start in range(0, max(len(rows), 1), block):
+        indices = start + np.flatnonzero(_varies(rows[start : start + block]))
+        usable[indices] = True
+        given = rows[indices]
+        no_cycle = without_cycles(given)
+        no_trend = _without_trend(no_cycle)
+        counts["a cycle"] += (no_cycle != given).any(axis=1).sum()
+        counts["a linear trend"] += (no_trend != no_cycle).any(axis=1).sum()
+
+        varies = _varies(no_trend)
+        rest = no_trend[varies]
+        means = rest.mean(axis=1, keepdims=True)
+        has_mean = _excess(rest - means, means[:, 0], of_line=False) > _PLAIN_MEAN
+        counts["a non-zero mean"] += has_mean.sum()
+        signs.append(_signs_of_positions(rest - means * has_mean[:, None], rest))
+        judged_rows.append(indices[varies])
+
+    are_positions = _positions(*np.concatenate(signs, axis=1), stacklevel=5)
+    for component, count in counts.items():
+        if count > _TOLERATED_FRACTION * usable.sum():
+            where = (
+                "The series has" if len(rows) == 1 else f"{count} of the {len(rows)} series have"
+            )
+            warnings.warn(
+                f"{where} {component} that fractional Gaussian noise cannot explain. This "
+                f"estimator does not subtract it, so {_EFFECTS[component]}. Subtract it yourself, "
+                "or use hurst_posterior, which allows for it. If the series holds positions, "
+                "pass np.diff(positions) instead.",
+                stacklevel=4,
+            )
+    usable[np.concatenate(judged_rows)[are_positions]] = False
+    return usable
 
 
 def estimate_rows(
@@ -29,7 +76,7 @@ def estimate_rows(
     steps: ArrayLike,
     variance: float | None,
     shortest: int,
-    mean: Mean = "removed if plain",
+    mean: Mean,
 ) -> Array:
     """Apply `estimator` to the usable rows, in units of the known or measured step size.
 
@@ -51,9 +98,8 @@ def estimate_rows(
         level = part.mean(axis=1, keepdims=True)
         centred = part - level
         has_mean = np.full(len(part), mean == "unknown")
-        if mean in ("removed if plain", "possible"):
-            has_mean = _excess(centred, level[:, 0], of_line=False) > _PLAIN_MEAN
         if mean == "possible":
+            has_mean = _excess(centred, level[:, 0], of_line=False) > _PLAIN_MEAN
             has_mean |= _correlation(centred) < _SUSPECT
         judged = np.where(has_mean[:, None], centred, part) if has_mean.any() else part
         signs.append(_signs_of_positions(judged, part))
@@ -139,7 +185,7 @@ def _signs_of_positions(rows: Array, as_given: Array) -> Array:
     return np.array([correlation, smoothness])
 
 
-def _positions(correlation: Array, smoothness: Array) -> Array:
+def _positions(correlation: Array, smoothness: Array, stacklevel: int = 4) -> Array:
     """Refuse a batch of positions; return the odd rows of them in a batch of steps."""
     n_rows = len(correlation)
     # Rows too short to convict alone can still convict their batch together.
@@ -153,12 +199,12 @@ def _positions(correlation: Array, smoothness: Array) -> Array:
     if convicted.any():
         warnings.warn(
             f"{convicted.sum()} of {n_rows} rows look like positions, and get NaN. {_ADVICE}",
-            stacklevel=4,
+            stacklevel=stacklevel,
         )
     elif 2 * np.sum((correlation > _NEARLY_ONE) | (smoothness > _DOUBTFUL)) > n_rows:
         warnings.warn(
             "steps changes so slowly that H will come out near 1. That may be right, but "
             f"positions, or a series whose mean is not zero, look the same. {_ADVICE}",
-            stacklevel=4,
+            stacklevel=stacklevel,
         )
     return convicted
