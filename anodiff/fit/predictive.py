@@ -68,7 +68,7 @@ def simulate_from_fit(found: GaussianFit, pixel: float, rng: np.random.Generator
     sizes = np.sqrt(scales * np.exp(p.atoms[atom, None]) * p.motion_factors())
     if found.model.camera.noise is not None:  # a noise that is given is not scaled with its track
         scales = np.full_like(scales, reduced.length_unit**2)
-    variances = (scales * (p.white * p.noise_factors()).T[atom])[tracks.track_index]
+    variances = (scales * (p.white * p.noise_factors()).T)[tracks.track_index]
     variances = variances if tracks.errors is None else variances * tracks.errors**2
     return observe_paths(
         tracks, simulate_paths(tracks, draw) * sizes[tracks.track_index], variances, pixel, rng

@@ -36,7 +36,7 @@ def test_stated_errors_narrow_the_interval(rng):
 def test_the_gradient_is_that_of_the_likelihood(rng):
     tracks = film("persistent, diffusing", True, rng, share=0.1)[0]
     found = fit_gaussian(prepare(tracks), "persistent", Camera())
-    model = type(found.model)(found.model.table, found.model.camera._replace(one_noise=False))
+    model = found.model
     point = np.concatenate(found.fit.parameters) + rng.uniform(0, 0.02, len(model.limits))
     slopes = [
         (model.evaluate(point + nudge).value - model.evaluate(point - nudge).value) / 2e-6

@@ -15,14 +15,13 @@ from anodiff.fit.pooled.scan import Scan, broad_likelihood, scan
 from anodiff.fit.pooled.table import ShapeGrid, msd_normaliser, scaled_msd, tabulate
 from anodiff.fit.pooled.tracks import MIN_POINTS, PooledTracks
 from anodiff.models.camera import blurred_msd
-from anodiff.models.motions import BROWNIAN, MOTIONS, Motion
+from anodiff.models.motions import MOTIONS, Motion
 from anodiff.tracks import Tracks
 from anodiff.utils.validation import Array
 
 _SHUTTER_MARGIN = 0.02  # no shutter is quite square, and the noise takes up the difference
 _CLOSE = 0.4  # of the scan's step: the half width of a table that errs by far less than 1 in all
 _MOST_MOVES = 6  # of such a table, after a best shape at its edge
-_OUT_OF_THE_RACE = 10  # times the root of the tracks' number: more than a wide table can err by
 
 # BLAS rounds differently on more threads, and the optimiser would then stop somewhere else.
 single_threaded = threadpool_limits.wrap(1)
@@ -154,14 +153,11 @@ def fit_candidates(
     fits: dict[str, GaussianFit] = {}
     for table in tabulate(reduced, requests, exposures):
         name, model = table.motion.name, Mixture(table, camera, odd)
-        starts = [model.first_guess(scans[name].best_shape)]
-        if BROWNIAN.name in fits and not table.motion.one_size:  # its atoms are a good start
-            starts.append(fits[BROWNIAN.name].fit.parameters._replace(shape=scans[name].best_shape))
-        fits[name] = GaussianFit(model, model.maximise(*starts), scans[name])
+        start = model.first_guess(scans[name].best_shape)
+        fits[name] = GaussianFit(model, model.maximise(start), scans[name])
     moving = [found for found in fits.values() if found.motion.shapes]
     for _ in range(_MOST_MOVES):
-        floor = max(found.fit.value for found in fits.values()) - _OUT_OF_THE_RACE * len(odd) ** 0.5
-        if not (moving := [found for found in moving if found.fit.value > floor]):
+        if not moving:
             break
         requests = [_around(f.motion, f.fit.parameters.shape, _CLOSE) for f in moving]
         for found, table in zip(moving, tabulate(reduced, requests, exposures), strict=True):
@@ -173,7 +169,7 @@ def fit_candidates(
     leader = max(fits.values(), key=lambda found: found.fit.value).fit
     for found in fits.values():
         alike = len(found.fit.parameters.atoms) == len(leader.parameters.atoms)
-        if alike and floor < found.fit.value < leader.value - 1:
+        if alike and found.fit.value < leader.value - 1:
             again = found.model.maximise(
                 leader.parameters._replace(shape=found.fit.parameters.shape)
             )
@@ -182,22 +178,17 @@ def fit_candidates(
 
 
 def _refine(rough: GaussianFit, reduced: PooledTracks) -> GaussianFit:
-    """Fit all of the film, with the exposure in full, and with one noise if that will do."""
+    """Fit all of the film, with the exposure in full."""
     camera, start, sample = rough.model.camera, rough.fit.parameters, rough.pooled
     exposures = (1.0, 0.0) if camera.exposure is None else (camera.exposure,)
     odd = rough.model.odd if sample is reduced and rough.few_are_odd else None
     (table,) = tabulate(sample, [_around(rough.motion, start.shape, _CLOSE)], exposures)
-    model, even = (Mixture(table, camera._replace(one_noise=one), odd) for one in (False, True))
-    uneven = model.maximise(start)
-    best = even.maximise(uneven.parameters, tolerance=3e-4)
-    # Chance gains about 1 in log-likelihood for each class of length.
-    model, best = (
-        (model, uneven) if uneven.value > best.value + 2 + 2 * even.n_classes else (even, best)
-    )
+    model = Mixture(table, camera, odd)
+    best = model.maximise(start, tolerance=3e-4)
     if sample is reduced:
         return GaussianFit(model, best, rough.scan)
     request = _around(rough.motion, best.parameters.shape, _CLOSE, most_nodes=4)
-    whole = Mixture(tabulate(reduced, [request], exposures, 14)[0], model.camera, None, model.edges)
+    whole = Mixture(tabulate(reduced, [request], exposures, 14)[0], model.camera)
     return GaussianFit(whole, whole.newton(model, best), rough.scan, Mixture(table, model.camera))
 
 

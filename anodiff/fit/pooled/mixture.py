@@ -1,9 +1,9 @@
 """The likelihood of a film whose tracks share a motion's shape and a camera, but not their size.
 
-A track's step variance lies near one of a few free values, the atoms. Their weights may differ
-between short and long tracks, because fast particles are lost sooner. Around its atom, a track's
+A track's step variance lies near one of a few free values, the atoms.
+Around its atom, a track's
 whole covariance is scaled by an inverse-gamma number, which integrates out by hand. The motion may
-differ by axis, and the noise by axis and by atom. One track in a thousand is expected to be odd,
+differ by axis, and so may the noise. One track in a thousand is expected to be odd,
 and to follow none of this.
 """
 
@@ -18,13 +18,13 @@ from scipy.special import digamma, gammaln
 from anodiff.fit.pooled.table import MAX_NOISE_LEVEL, LikelihoodTable
 from anodiff.utils.validation import Array
 
-_MOST_ATOMS, _MOST_CLASSES, _TRACKS_PER_CLASS = 6, 4, 500
+_MOST_ATOMS = 6
 _ODD_SHARE, _MOST_NEWTON_STEPS = 1e-3, 12
 NUDGE = 1e-3  # in rough standard errors; the gradient is exact, so it can be tiny
 _value = attrgetter("value")
 # Standard deviations of weak priors. Where the tracks cannot tell blur from noise, the first
 # chooses the full exposure of most cameras. The others are for the logs of variances.
-_SHARPNESS_PRIOR, _AXIS_PRIOR, _ATOM_PRIOR = 0.7, 1.0, 0.7
+_SHARPNESS_PRIOR, _AXIS_PRIOR = 0.7, 1.0
 
 
 class Parameters(NamedTuple):
@@ -34,19 +34,18 @@ class Parameters(NamedTuple):
     sharpness: Array  # from 0 at the table's longest exposure to 1 at none
     white: Array  # the noise's variance
     by_axis: Array  # the log of a factor on it
-    by_atom: Array  # the same
     atoms: Array  # the logs of the factors on `scaled_msd`
     stretch: Array  # the log of each axis's factor on the motion
     scatter: Array  # the variance of the inverse of the number that scales a track
-    weights: Array  # (atom and class of length), flat
+    weights: Array
 
     def motion_factors(self) -> Array:
         """Return each axis's factor on the motion. Their mean is 1."""
         return np.exp(self.stretch) / np.exp(self.stretch).mean()
 
     def noise_factors(self) -> Array:
-        """Return the factors (axis, atom) on the noise's variance."""
-        return np.exp(self.by_axis[:, None] - self.by_axis.mean() + self.by_atom)
+        """Return the factors (axis, 1) on the noise's variance."""
+        return np.exp(self.by_axis[:, None] - self.by_axis.mean())
 
 
 class Camera(NamedTuple):
@@ -54,7 +53,6 @@ class Camera(NamedTuple):
 
     noise: float | None = None
     exposure: float | None = None
-    one_noise: bool = False  # for all atoms
 
 
 class Evaluation(NamedTuple):
@@ -74,14 +72,13 @@ class Evaluation(NamedTuple):
 
 
 class Mixture:
-    """`odd` is each track's log-likelihood under a broad model; `edges` part the lengths."""
+    """`odd` is each track's log-likelihood under a broad model."""
 
     def __init__(
         self,
         table: LikelihoodTable,
         camera: Camera,
         odd: Array | None = None,
-        edges: Array | None = None,
     ) -> None:
         self.table, self.camera, reduced = table, camera, table.reduced
         self.n_data = reduced.n_data.sum(axis=0)
@@ -90,18 +87,7 @@ class Mixture:
         self.odd = odd = None if table.motion.one_size else odd
         self._odd = np.full(n_tracks, -np.inf) if odd is None else odd + np.log(_ODD_SHARE)
         n_atoms = 1 if table.motion.one_size else min(_MOST_ATOMS, n_tracks)
-        if edges is None:
-            n_classes = min(_MOST_CLASSES, 1 + n_tracks // _TRACKS_PER_CLASS)
-            edges = np.unique(
-                np.quantile(self.n_data, np.arange(1, n_classes) / n_classes, method="lower")
-            )
-            edges = edges[edges < self.n_data.max()]
-        self.edges = edges
-        self._in_class = np.eye(len(edges) + 1)[edges.searchsorted(self.n_data)]
-        self._class_sizes = self._in_class.sum(axis=0)
-        self.n_classes = len(self._class_sizes)
         known = None if camera.noise is None else (camera.noise / reduced.length_unit) ** 2
-        uneven = known is None and not camera.one_noise and n_atoms > 1
         # The scatter would scale the noise too, which must stay as it was given.
         scatters = n_tracks > n_atoms > 1 and not known
         limits = Parameters(
@@ -109,18 +95,17 @@ class Mixture:
             np.array([(0, camera.exposure is None)]),
             np.array([(0, np.inf) if known is None else (known, known)]),
             np.tile([-6, 6], (reduced.dim, 1)) * (known is None and reduced.dim > 1),
-            np.tile([-6, 6], (n_atoms, 1)) * uneven,
             np.tile([-25, 25], (n_atoms, 1)),
             np.tile([-9, 9], (reduced.dim, 1)) * (reduced.dim > 1),
             np.array([(1e-4, 0.45 if scatters else 1e-4)]),
-            np.tile([1e-9, 2], (n_atoms * self.n_classes, 1)),
+            np.tile([1e-9, 2], (n_atoms, 1)),
         )
         self.limits = np.vstack(limits)
         self._slices = [slice(*ends) for ends in pairwise(accumulate(map(len, limits), initial=0))]
         self._prior = np.zeros(len(self.limits))
         prior = self.unpack(self._prior)
         prior.sharpness[:], prior.by_axis[:] = _SHARPNESS_PRIOR**-2, _AXIS_PRIOR**-2
-        prior.by_atom[:], prior.stretch[:] = _ATOM_PRIOR**-2, _AXIS_PRIOR**-2
+        prior.stretch[:] = _AXIS_PRIOR**-2
 
     def unpack(self, vector: Array) -> Parameters:
         return Parameters._make(vector[part] for part in self._slices)
@@ -145,9 +130,9 @@ class Mixture:
             weights=np.ones(len(start.weights)),
         )
 
-    def maximise(self, *starts: Parameters, tolerance: float = 3e-3) -> Evaluation:
-        """Climb from the best of the starts, which may come from other motions' fits."""
-        best = max((self.evaluate(self._adapted(start)) for start in starts), key=_value)
+    def maximise(self, start: Parameters, tolerance: float = 3e-3) -> Evaluation:
+        """Maximise the likelihood from a start, which may come from another motion's fit."""
+        best = self.evaluate(self._adapted(start))
         if best.shares.sum() < 0.9 * len(best.shares):  # tracks that count as odd have no gradient
             plain = Mixture(self.table, self.camera)
             of_all = plain.maximise(best.parameters).parameters
@@ -197,8 +182,7 @@ class Mixture:
         return vectors * values.clip(1e-9) @ vectors.T, nudged
 
     def _adapted(self, start: Parameters) -> Array:
-        weights = start.weights.reshape(len(start.atoms), -1) + 0.003  # a dead atom may revive
-        start = start._replace(weights=(weights / weights.sum(axis=0)).ravel())
+        start = start._replace(weights=start.weights / start.weights.sum())
         return np.concatenate(start).clip(*self.limits.T)
 
     def rough_errors(self, fit: Evaluation) -> Array:
@@ -209,17 +193,15 @@ class Mixture:
         extra = own * np.expm1(nodes @ self.table.sharpening)
         whites = own + p.sharpness * extra + p.white
         of_noise = n * (p.white / whites) ** 2 / 10
-        weights = p.weights.reshape(len(n), -1)
         diagonal = Parameters(
             np.full(len(p.shape), n.sum() / 100),
             np.array([n @ (extra / whites) ** 2 / 10]),
             np.array([n @ whites**-2 / 10]),
             np.full(len(p.by_axis), of_noise.sum() / len(p.by_axis)),
-            of_noise,
             n / 8 * (own / whites) ** 0.5,
             np.full(len(p.stretch), n @ (own / whites) ** 0.5 / 8 / len(p.stretch)),
             np.array([n_tracks / 4 / (p.scatter[0] + 2 * n_tracks / n.sum()) ** 2]),
-            (self._class_sizes / (weights + 0.05) / 2).ravel(),
+            n_tracks / (p.weights + 0.05) / 2,
         )
         return (np.concatenate(diagonal) + self._prior + 1) ** -0.5
 
@@ -248,9 +230,8 @@ class Mixture:
         spent = squares.sum(axis=0) / (2 * freedom)
         logs = np.log1p(spent)
         constant = gammaln(freedom + self._sizes) - gammaln(freedom) - self._sizes * np.log(freedom)
-        weights = p.weights.reshape(n_atoms, -1)
         shares = -(freedom + half) * logs - (log_dets + reduced.n_data.T @ log_scales) / 2
-        shares += constant[self._size_index, None] + self._in_class @ np.log(weights).T
+        shares += constant[self._size_index, None] + np.log(p.weights)
         top = np.maximum(shares.T.copy().max(axis=0), self._odd)
         shares = np.exp(np.maximum(shares - top[:, None], -200))
         total = shares @ np.ones(n_atoms) + np.exp(self._odd - top)
@@ -273,21 +254,20 @@ class Mixture:
         d_shape = nodes[1:] @ d_signal @ blend + log_equivalent_noise[1:] * d_own.sum()
         d_shape += sharpening[1:] * p.sharpness * np.sum(d_whites * (own + extra))
         d_constant = digamma(freedom + self._sizes) - digamma(freedom) - self._sizes / freedom
-        members = shares.T @ self._in_class
+        members = np.ones(len(top)) @ shares
         d_freedom = np.vdot(shares, d_constant[self._size_index, None] - logs + precisions * spent)
         gradient = Parameters(
             d_shape,
             np.sum(d_whites * extra) + np.diff(nodes[0] @ d_signal).sum(keepdims=True),
             d_noise.sum(keepdims=True)[0],
             p.white * (d_noise.sum(axis=1) - d_noise.sum() / reduced.dim),
-            p.white * d_noise.sum(axis=0),
             d_own.sum(axis=0),
             d_own.sum(axis=1) - d_own.sum() * p.motion_factors() / reduced.dim,
             np.array([-d_freedom * freedom**2]),
             # Each weight has a penalty, which makes the best ones sum to 1 with no constraint.
-            (members / weights - self._class_sizes).ravel(),
+            members / p.weights - len(top),
         )
-        cost = (weights.sum(axis=0) - 1) @ self._class_sizes + self._prior @ vector**2 / 2
+        cost = (p.weights.sum() - 1) * len(top) + self._prior @ vector**2 / 2
         slope = np.concatenate(gradient) - self._prior * vector
         scales = freedom * (1 + spent) / (freedom + half - 1)
         return Evaluation(p, log_likelihood.sum() - cost, slope, log_likelihood, shares, scales)

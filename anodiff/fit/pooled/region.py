@@ -75,7 +75,7 @@ def _summary(fit: Evaluation) -> Array:
     """Return the shape, the typical noise variance and the log of the mean factor."""
     p, weights = fit.parameters, fit.shares.sum(axis=0)
     factor = (fit.shares * fit.scales).sum(axis=0) @ np.exp(p.atoms) / weights.sum()
-    return np.r_[p.shape, p.white * np.exp(weights @ p.by_atom / weights.sum()), np.log(factor)]
+    return np.r_[p.shape, p.white, np.log(factor)]
 
 
 def _between_tracks(fit: Evaluation) -> float:
