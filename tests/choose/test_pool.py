@@ -132,7 +132,8 @@ def test_one_odd_track_does_not_spoil_a_film(rng):
 
 def test_a_large_film_is_fitted_whole_though_a_sample_names_its_motion(rng):
     tracks = anodiff.simulate("fbm", 0.7, 7, n_tracks=12_000, dim=2, rng=rng)
-    whole, part = anodiff.identify(tracks, noise=0), anodiff.identify(tracks[:3000], noise=0)
+    whole = anodiff.identify(tracks, noise=0, exposure=0)
+    part = anodiff.identify(tracks[:3000], noise=0, exposure=0)
     widths = [found.scales.eval("alpha_high - alpha_low")[0] for found in (whole, part)]
     assert widths[0] == pytest.approx(widths[1] / 2, rel=0.25)
     assert whole.tracks.p_fbm.mean() > 0.9 and whole.tracks.diffusivity.notna().all()
