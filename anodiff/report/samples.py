@@ -4,13 +4,13 @@ import csv
 from itertools import product
 from pathlib import Path
 
-from anodiff.io.reading.formats import plain_name, split_unit
-from anodiff.io.reading.text import SEPARATORS, as_headings, as_rows, open_text, read_text
+from anodiff.io.reading.headings import normalise_heading, split_unit
+from anodiff.io.reading.text import SEPARATORS, open_text, read_text, split_headings, split_rows
 from anodiff.report.sources import FILE, Source, text
 from anodiff.tracks.units import factor
 from anodiff.utils.validation import check_positive
 
-# Headings as `plain_name` leaves them. Of several in one sheet, the first listed here is taken.
+# Normalised headings. If a sheet has several for one role, the first listed here is taken.
 _HEADINGS = {
     FILE: "file filename filepath path",
     "condition": "condition treatment group",
@@ -58,13 +58,13 @@ def read_samples(path: Path, levels: list[str]) -> list[Source]:
 def _find_table(data: bytes) -> tuple[list[str], list[list[str]]] | None:
     lines = open_text(data).readlines()
     for separator, (index, line) in product(SEPARATORS, enumerate(lines)):
-        if {FILE, "condition"} <= set(_roles(headings := as_headings(line, separator)).values()):
-            return headings, as_rows(lines[index + 1 :], separator)
+        if {FILE, "condition"} <= set(_roles(headings := split_headings(line, separator)).values()):
+            return headings, split_rows(lines[index + 1 :], separator)
     return None
 
 
 def _roles(headings: list[str]) -> dict[int, str]:
-    names = [plain_name(heading) for heading in headings]
+    names = [normalise_heading(heading) for heading in headings]
     places = {k: [names.index(n) for n in v.split() if n in names] for k, v in _HEADINGS.items()}
     return {found[0]: role for role, found in places.items() if found}
 
@@ -73,7 +73,7 @@ def _levels(names: list[str], sheet: list[dict[str, str]]) -> list[str]:
     """A column that might group the cells is never passed over, unless the days are given."""
     known: list[str] = [name for name in ("day", "cell") if name in names]
     others = [name for name in names if name not in (*_HEADINGS, *known)]
-    others = [name for name in others if plain_name(name).removesuffix("s") not in _REMARKS]
+    others = [name for name in others if normalise_heading(name).removesuffix("s") not in _REMARKS]
     filled = [name for name in others if any(row[name] for row in sheet)]
     return known if "day" in known else filled + known
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.io import loadmat
 
-from anodiff.io.reading.formats import Roles, recognise
 from anodiff.io.reading.hdf5 import hdf5_tables
+from anodiff.io.reading.headings import Roles, recognise
 from anodiff.io.reading.spots import Spots, find_spots
 from anodiff.tracks.container import ERRORS
 

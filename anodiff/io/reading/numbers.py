@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from anodiff.io.reading.formats import Layout, split_unit
+from anodiff.io.reading.headings import Layout, split_unit
 
 # Only the first four mean "no value" in the user's own columns, where None may be a treatment.
 NO_VALUE = ("", "NaN", "nan", "NA", "N/A", "n/a", "#N/A", "None", "null", "NULL", "-")

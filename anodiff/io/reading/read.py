@@ -8,7 +8,7 @@ import pandas as pd
 
 from anodiff.io.reading.andi import is_andi, read_andi
 from anodiff.io.reading.binary import PICKLED, read_hdf5, read_matlab, read_numpy, read_parquet
-from anodiff.io.reading.formats import Columns, Roles, as_roles
+from anodiff.io.reading.headings import Columns, Roles, as_roles
 from anodiff.io.reading.mtrackj import read_mtrackj
 from anodiff.io.reading.spots import Spots
 from anodiff.io.reading.table import find_header, read_table

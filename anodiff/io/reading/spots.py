@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from anodiff.io.reading.formats import DEGREES, ROLES, Layout, plain_name, split_unit
+from anodiff.io.reading.headings import DEGREES, ROLES, Layout, normalise_heading, split_unit
 from anodiff.io.reading.numbers import is_number
 from anodiff.tracks.container import ERRORS
 from anodiff.tracks.units import factor, is_length, is_time, usual_spelling
@@ -36,7 +36,7 @@ def find_spots(table: pd.DataFrame, layout: Layout, above: Rows = (), below: Row
     headings, places = layout.headings, dict(layout.places)
     unit = {i: _unit(heading, below, i) for i, heading in enumerate(headings)}
     unit |= {i: unit[i] or layout.format.units.get(role) for role, i in places.items()}
-    names = {plain_name(heading): i for i, heading in reversed(list(enumerate(headings)))}
+    names = {normalise_heading(heading): i for i, heading in reversed(list(enumerate(headings)))}
     if "frame" in places and "time" in places and "°" in (unit[places["time"]] or ""):
         del places["time"]  # a temperature, by its row of units
     table = _stack(table, layout, above[-3:])
@@ -53,7 +53,7 @@ def find_spots(table: pd.DataFrame, layout: Layout, above: Rows = (), below: Row
         space = stated.iloc[0].strip() if isinstance(stated.iloc[0], str) else None
     columns = dict(table.items())
     roles = {role: columns[place] for role, place in places.items()}
-    axes = {k: plain_name(headings[places[k]]) for k in DEGREES if k in places}
+    axes = {k: normalise_heading(headings[places[k]]) for k in DEGREES if k in places}
     if in_degrees := [k for k, name in axes.items() if name in DEGREES[k].split()]:
         if len(in_degrees) < 2:
             raise ValueError("a longitude needs a latitude, and a latitude a longitude")
@@ -85,7 +85,10 @@ def _unit(heading: str, below: Rows, place: int) -> str | None:
 def _setting(above: Rows, name: str) -> float | None:
     """Read the pixel's size in µm or the frame's in s, from PALMTracer's two rows of settings."""
     for heading, cell in zip(*above[-2:], strict=False) if len(above) > 1 else ():
-        if plain_name(heading) == name and usual_spelling(split_unit(heading)[1]) in ("µm", "s"):
+        if normalise_heading(heading) == name and usual_spelling(split_unit(heading)[1]) in (
+            "µm",
+            "s",
+        ):
             return float(cell.replace(",", ".")) if is_number(cell) else None
     return None
 

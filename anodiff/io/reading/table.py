@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from anodiff.io.reading.formats import Layout, Roles, is_enough, recognise
+from anodiff.io.reading.headings import Layout, Roles, is_enough, recognise
 from anodiff.io.reading.numbers import NO_VALUE, Signs, find_signs, is_number, to_numbers
 from anodiff.io.reading.spots import Spots, find_spots
-from anodiff.io.reading.text import SEPARATORS, as_headings, as_rows, open_text
+from anodiff.io.reading.text import SEPARATORS, open_text, split_headings, split_rows
 from anodiff.tracks.movies import names_a_movie
 
 _MOST_TITLE_LINES = 200
@@ -37,15 +37,15 @@ def find_header(text: bytes, columns: Roles) -> Header | None:
     lines, best = open_text(text).readlines(_SAMPLE_BYTES)[:_MOST_TITLE_LINES], None
     by_place = is_enough({role: i for role, i in columns.items() if isinstance(i, int)})
     for (index, line), separator in product(enumerate(lines), SEPARATORS):
-        cells = as_headings(line, separator)
+        cells = split_headings(line, separator)
         if best and separator == best.separator and _is_data(cells, best.layout):
             break
         below = "".join(lines[index + 1 : index + 2])
         if separator != "," and line[0] == below[:1] == '"':  # R gives its row names no heading
-            cells = [""] * (len(as_rows([below], separator)[0]) == len(cells) + 1) + cells
+            cells = [""] * (len(split_rows([below], separator)[0]) == len(cells) + 1) + cells
         layout = recognise(cells, columns)
         if layout and by_place and _is_data(cells, layout):
-            titles = as_headings(lines[index - 1], separator) if index else []
+            titles = split_headings(lines[index - 1], separator) if index else []
             titles = titles if len(titles) == len(cells) else [""] * len(cells)
             return Header(index - 1, separator, Layout(layout.format, titles, layout.places))
         if layout and not by_place and (not best or len(layout.places) > len(best.layout.places)):
@@ -55,7 +55,7 @@ def find_header(text: bytes, columns: Roles) -> Header | None:
 
 def _explain_no_header(lines: list[str], columns: Roles) -> str:
     first = next(line for line in lines if line.strip())
-    cells = max((as_rows([first], separator)[0] for separator in SEPARATORS), key=len)
+    cells = max((split_rows([first], separator)[0] for separator in SEPARATORS), key=len)
     shown = repr(first.strip()[:80])
     if given := {role: column for role, column in columns.items() if column is not None}:
         return f"no line has the columns {given}, with x and a frame or time; the first is {shown}"
@@ -73,11 +73,13 @@ def read_table(text: bytes, columns: Roles, decimal: str | None) -> Spots:
     if (header := find_header(text, columns)) is None:
         raise ValueError(_explain_no_header(lines, columns))
     line, separator, layout = header
-    above = [as_rows([title], separator)[0] for title in lines[: max(line, 0)]]
+    above = [split_rows([title], separator)[0] for title in lines[: max(line, 0)]]
     if sum(_is_data(row, layout) and len(row) == len(layout.headings) for row in above) > 1:
         raise ValueError(f"the header is on line {line + 1}, below rows of data: move it up")
     below = lines[line + 1 :]
-    rows = as_rows(below[:_MOST_TITLE_LINES] + below[_MOST_TITLE_LINES::_SAMPLE_STRIDE], separator)
+    rows = split_rows(
+        below[:_MOST_TITLE_LINES] + below[_MOST_TITLE_LINES::_SAMPLE_STRIDE], separator
+    )
     if not (body := [row for row in rows if _is_data(row, layout)]):
         raise ValueError("there is a header, but no complete row of numbers below it")
     extra = rows[: rows.index(body[0])]
@@ -96,7 +98,7 @@ def _check_width(text: bytes, header: Header, body: list[list[str]]) -> None:
     if header.separator == " " and widest < n_headings:
         raise ValueError(f"the header has {n_headings} words, but the rows {widest}. {_NAME_THEM}")
     ending = re.split("[\r\n]", text[-_SAMPLE_BYTES:].decode(errors="ignore"))[-1]
-    last = as_rows([ending], header.separator)[0]
+    last = split_rows([ending], header.separator)[0]
     filled = max(i for i, cell in enumerate(body[0]) if cell)
     if any(last) and len(last) <= filled and is_number(last[0]) == is_number(body[0][0]):
         raise ValueError("the file is cut off: it ends in the middle of a row")

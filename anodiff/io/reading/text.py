@@ -45,15 +45,15 @@ def open_text(text: bytes) -> io.TextIOWrapper:
     return io.TextIOWrapper(io.BytesIO(text), "utf-8")
 
 
-def as_rows(lines: list[str], separator: str) -> list[list[str]]:
+def split_rows(lines: list[str], separator: str) -> list[list[str]]:
     trimmed = [line.strip().expandtabs(1) for line in lines] if separator == " " else lines
     return list(csv.reader(trimmed, delimiter=separator, skipinitialspace=True))
 
 
-def as_headings(line: str, separator: str) -> list[str]:
+def split_headings(line: str, separator: str) -> list[str]:
     if separator == " ":  # a unit in brackets belongs to the word before it
         line = re.sub(r"\s+(?=[(\[])", "\N{NO-BREAK SPACE}", line.lstrip("#% "))
-    return [c.replace("\N{NO-BREAK SPACE}", " ").strip() for c in as_rows([line], separator)[0]]
+    return [c.replace("\N{NO-BREAK SPACE}", " ").strip() for c in split_rows([line], separator)[0]]
 
 
 def _check_size(verb: str, size: float, limit: int) -> None:

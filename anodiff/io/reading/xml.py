@@ -9,7 +9,7 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import ParseError, iterparse
 
 from anodiff.io.reading.branches import segments_from_links
-from anodiff.io.reading.formats import FILTERED, INTERPOLATED
+from anodiff.io.reading.headings import FILTERED, INTERPOLATED
 from anodiff.io.reading.spots import Spots
 
 # The attributes to keep of each element. All but TrackMate's session call a spot a detection.

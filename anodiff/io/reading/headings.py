@@ -11,7 +11,7 @@ ROLES = ("track", "frame", "time", "x", "y", "z", *ERRORS)
 Roles = dict[str, str | int | None]
 Columns = Mapping[str, str | int | None] | Sequence[str | None] | None
 
-# Headings as `plain_name` leaves them. Of several in one table, the first listed here is taken.
+# Normalised headings. If a table has several for one role, the first listed here is taken.
 _COORDINATE = "{0} position{0} {0}position pos{0} {0}pos centre{0} center{0} centroid{0} {0}coord"
 _COORDINATE += " {0}coordinate {0}centroid location{0} {0}m"
 DEGREES = {"x": "longitude locationlong lon long lng", "y": "latitude locationlat lat"}
@@ -89,7 +89,7 @@ def split_unit(heading: str) -> tuple[str, str | None]:
     return heading, None
 
 
-def plain_name(heading: str) -> str:
+def normalise_heading(heading: str) -> str:
     """Strip a heading of its unit, case, spaces and punctuation, but of no letter or symbol."""
     return re.sub(r"""[\s_.:#%°º*"'-]""", "", split_unit(heading)[0]).lower()
 
@@ -98,7 +98,7 @@ def recognise(cells: list[str], columns: Roles) -> Layout | None:
     """Find the roles in a row of headings; None if it is not the header of a table of tracks."""
     headings = [cell.strip() for cell in cells]
     headings = headings if "x" in columns else _without_numbering(headings)
-    names = [plain_name(heading) for heading in headings]
+    names = [normalise_heading(heading) for heading in headings]
     program = next(known for known in FORMATS if set(known.marks.split()) <= set(names))
     places, doubt = {}, ""
     for role, column in columns.items():
@@ -141,14 +141,14 @@ def _may_be(role: str, heading: str, alone: bool) -> bool:
     if role == "frame":
         return factor(unit, "s") is None
     if role == "time":
-        return is_time(unit) or plain_name(heading) != "t"
+        return is_time(unit) or normalise_heading(heading) != "t"
     return is_length(unit) or (alone and "/" not in unit) or (not alone and "." in unit)
 
 
 def _without_numbering(headings: list[str]) -> list[str]:
     """Turn ``x1, y1, x2, y2`` into ``x, y, x, y``, unless one column already names the tracks."""
     stems = [_NUMBERING.sub("", heading, count=1) for heading in headings]
-    names = [plain_name(stem) for stem in stems]
+    names = [normalise_heading(stem) for stem in stems]
     n = {role: max(map(names.count, HEADINGS[role].split())) for role in ("track", "x", "y")}
     if not n["x"] == n["y"] > 1 or n["track"] == 1:
         return headings
@@ -171,8 +171,10 @@ def as_roles(columns: Columns) -> Roles:
         given = [(name, place) for place, name in listed if name not in (None, "", "_")]
     roles: Roles = {}
     for name, column in given:
-        plain = plain_name(str(name))
-        role = next((r for r in ROLES if plain in HEADINGS.get(r, plain_name(r)).split()), None)
+        plain = normalise_heading(str(name))
+        role = next(
+            (r for r in ROLES if plain in HEADINGS.get(r, normalise_heading(r)).split()), None
+        )
         if role is None or role in roles:
             raise ValueError(
                 f"columns has {name!r}, but takes each of {ROLES} at most once, and None for a "
