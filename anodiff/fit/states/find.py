@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from anodiff.fit.states.errors import draws
-from anodiff.fit.states.read import Fitted
+from anodiff.fit.states.read import Fitted, read
 from anodiff.fit.states.result import States
 from anodiff.fit.states.search import optimise, regridded, search
 from anodiff.fit.states.steps import MEMORY, known_camera, some_steps, steps_of
@@ -111,4 +111,4 @@ def states_of(
     if noise is not None:  # whatever a state scatters beyond it is in that state's own row
         tables[-1].loc["noise", ["value", "low", "high"]] = noise
     fitted = Fitted(fit.model, tracks, axes, steps.unit, focal_depth)
-    return States(*tables, tracks.calibration, notes, fitted)
+    return States(*tables, *read(fitted, tables[0]), tracks.calibration, notes, fitted)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import expm
-from scipy.special import erf, roots_hermitenorm, softmax
+from scipy.special import roots_hermitenorm, softmax
 
 from anodiff.fit.states.laws import LAWS
 from anodiff.fit.states.steps import Steps
@@ -23,10 +23,7 @@ from anodiff.utils.validation import Array
 EXTRAS = {  # a state has these only if the tracks show them
     "size_spread": (0, 4, 0, 1),  # between particles, of the variance's logarithm
     "shape_spread": (0, 3, 0, 1),
-    "skew": (-0.25, 0.25, 0, 0.2),  # of the variance's logarithm; more would fold it back
-    "flatness": (0, 1, 0, 0.5),  # of the same: from a Gaussian to an even spread
     "own_noise": (0, 1e9, 0, 30),  # a variance, beyond the film's
-    "noise_spread": (0, 2, 0, 0.5),  # of the noise's log variance, which rises with the size
     "root_renewal": (0, 1.2, 0, 0.5),  # the root of a run's changes of velocity per frame
 }
 _BY_STATE = {
@@ -143,13 +140,12 @@ class Model:
 
     def motions(self, values: Array) -> tuple[Array, Array]:
         """Return the step variance and the shape of each node of the states."""
-        names = "size", "shape", "size_spread", "shape_spread", "skew", "flatness"
-        size, shape, size_spread, shape_spread, skew, flatness = (
+        names = "size", "shape", "size_spread", "shape_spread"
+        size, shape, size_spread, shape_spread = (
             self.get(name, values)[..., self.owners] for name in names
         )
         first, second = self.nodes[0]
-        first = first + flatness * (np.sqrt(3) * erf(first / np.sqrt(2)) - first)
-        variance = np.sinh(size) * np.exp(size_spread * first * (1 + skew * first))
+        variance = np.sinh(size) * np.exp(size_spread * first)
         return variance, shape + shape_spread * second
 
     def rates(self, values: Array) -> Array:
@@ -175,10 +171,8 @@ class Model:
 
     def noises(self, values: Array) -> Array:
         """Return the variance of the localisation error at each node of the states."""
-        places, weights = self.nodes
-        factor = np.exp(self.get("noise_spread", values) @ (weights > 0) * places[0])
-        mean = (self.get("noise", values) + self.get("own_noise", values)) / (factor @ weights.T)
-        return mean @ (weights > 0) * factor + LEAST_NOISE
+        by_state = self.get("noise", values) + self.get("own_noise", values)
+        return by_state[..., self.owners] + LEAST_NOISE
 
     def slowest_first(self) -> "Model":
         sizes = self.msd(self.values[None], [1]).ravel() + 2 * self.noises(self.values)

@@ -50,6 +50,7 @@ def read(fitted: Fitted, states: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFra
     own, kind = (segments.track, segments.state), states.kind.to_numpy()[segments.state]
     spreads = np.where(alpha[own] > DIRECTED, "directed", "free")
     segments["kind"] = np.where(np.isin(kind, ["free", "directed"]), spreads, kind)
+    segments["name"] = states["name"].to_numpy()[segments.state]
     segments["alpha"], segments["diffusivity"] = alpha[own], diffusivity[own]
     return _as_given(points, tracks), _as_given(segments, tracks)
 

@@ -1,12 +1,11 @@
 """What `find_states` returns."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
-from anodiff.fit.states.read import Fitted, read
+from anodiff.fit.states.read import Fitted
 from anodiff.tracks.findings import Finding, interval_text
 from anodiff.tracks.units import Calibration, as_printed
 
@@ -36,13 +35,14 @@ class States:
         ``track``, ``frame``, the likeliest ``state``, the probabilities ``p_0``, ``p_1``, ...,
         and the cleaned position. A point on no usable step has state -1.
     segments : DataFrame
-        ``track``, ``start``, ``stop`` (excluded), ``state``, ``kind``, and that particle's own
-        ``alpha`` and ``diffusivity`` in the state. Visits of under three points are passed over.
+        ``track``, ``start``, ``stop`` (excluded), ``state``, ``kind``, the state's ``name``, and
+        that particle's own ``alpha`` and ``diffusivity`` in the state.
+        Visits of under three points are passed over.
     parameters : DataFrame
         ``value``, ``low``, ``high`` and ``unit`` of the ``noise``, the ``exposure``, and the
         film's mean ``diffusivity``, as a plain D over one frame. Where they apply, also
         ``bound_fraction``, ``unbinding_rate`` and ``binding_rate``, for all bound states together;
-        ``free_diffusivity``, the plain D of the slow and free molecules, and the ``spread`` of its
+        ``free_diffusivity``, the plain D of the free state, and the ``spread`` of its
         logarithm; and the runs' ``speed``, ``run_length`` and ``running_fraction``.
     switches : bool
         Whether any switch is clearly seen.
@@ -59,16 +59,12 @@ class States:
     rates_low: pd.DataFrame
     rates_high: pd.DataFrame
     parameters: pd.DataFrame
+    points: pd.DataFrame
+    segments: pd.DataFrame
     calibration: Calibration
     findings: tuple[Finding, ...]
     fitted: Fitted
 
-    @cached_property
-    def _read(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        return read(self.fitted, self.states)
-
-    points = property(lambda self: self._read[0])
-    segments = property(lambda self: self._read[1])
     switches = property(lambda self: bool((self.rates_low > 0).any(axis=None)))
 
     def in_words(self) -> list[list[str]]:

@@ -87,11 +87,9 @@ def regridded(model: Model, steps: Steps) -> Model:
     lengths = np.diff(np.append(np.flatnonzero(steps.first), len(steps)))
     n_values = np.average(lengths, weights=lengths) * steps.dim
     spreads = np.column_stack([model.get(name) for name in _SPREADS]) / [1, 2]
-    steepest = 1 + model.get("flatness") * (np.sqrt(6 / np.pi) - 1)
-    spreads[:, 0] = np.maximum(spreads[:, 0] * steepest, model.get("noise_spread"))
     orders = (np.pi * spreads / _SPACING) ** 2 * n_values / 2
     orders = np.ceil(np.maximum(orders, 10 * spreads)).clip(3, 500)  # short runs see the tails too
-    return replace(model, orders=np.where(spreads > 0, orders, 1).astype(int))
+    return replace(model, orders=np.where(spreads > 1e-9, orders, 1).astype(int))
 
 
 def _fit(n_states: int, steps: Steps, known: dict[str, float], rival: float) -> Estimate:
@@ -101,9 +99,8 @@ def _fit(n_states: int, steps: Steps, known: dict[str, float], rival: float) -> 
     rates = model.get("root_rate")
     model = optimise(model.put("root_rate", rates, False), steps, 5, most_moves=4).model
     best = optimise(model.put("root_rate", rates), steps, 0.5, most_moves=16)
-    model = best.model.put("skew", 0).put("flatness", 0.3)
-    # Spots differ in brightness, which would pass for a spread of slow motions.
-    for name in (*_SPREADS, "noise_spread")[: 2 + (n_states > 1)]:
+    model = best.model
+    for name in _SPREADS:
         model = model.put(name, 0.3)
         for _ in range(8):  # as a spread widens it needs more nodes
             fit = optimise(regridded(model, steps), steps, 0.1, rival=rival, most_moves=6)
@@ -143,9 +140,7 @@ def _choose(
         gain = best.bic(steps) - fit.bic(steps)
         if gain < -_STRONG or not _distinct(fit):
             break
-        frames = (
-            2 if n == 2 else _FEW_FRAMES
-        )  # among several states, a brief one mimics heavy tails
+        frames = _FEW_FRAMES if n > 2 or _long_steps_reverse(fit.model) else 2
         if not _lasts(fit.model.rates(fit.model.values).sum(axis=1).max(), frames):
             brief = Finding("brief_state", {"more": n, "frames": frames})
             return best, [brief] * bool(gain > _STRONG)
@@ -153,6 +148,12 @@ def _choose(
             return best, [Finding("states_open", {"fewer": n - 1, "more": n})]
         best = fit
     return best, []
+
+
+def _long_steps_reverse(model: Model) -> bool:
+    """Tell whether the longest steps tend to be undone at once, as after a misplaced point."""
+    state = model.get("size").argmax()
+    return bool(model.laws[state] == "fbm" and exponent(model.get("shape"))[state] < 0.5)
 
 
 def _distinct(fit: Estimate, room: float = 1.5) -> bool:
@@ -169,12 +170,9 @@ def _distinct(fit: Estimate, room: float = 1.5) -> bool:
 def _polish(fit: Estimate, steps: Steps) -> Estimate:
     """Drop the spreads that may be zero. An open shutter mixes the step that holds a switch."""
     model = fit.model
-    for name in (*_SPREADS, "noise_spread"):
+    for name in _SPREADS:
         shown = model.get(name, fit.shown)
         model = model.put(name, model.get(name) * shown, shown)
-    spread = model.get("size_spread", model.free)
-    for name in ("skew", "flatness"):
-        model = model.put(name, model.get(name) * spread, spread)
     least = _MIXED_BY_BLUR * model.get("exposure")
     if model.get("midway") < least:
         model = model.put("midway", least, free=False)

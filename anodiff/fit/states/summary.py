@@ -117,7 +117,7 @@ class Summary:
     def parameters(self) -> pd.DataFrame:
         shares, chain, runs = self.shares, self.chain, self.runs
         plain, unit = self.variance * self.area / 2 / self.tick, "{space}^2/{time}"
-        bound, mobile = self.name == "bound", np.isin(self.name, ["slow", "free"])
+        bound, free = self.name == "bound", self.name == "free"
         exposure = self.model.get("exposure", self.drawn.values)[:, 0] * self.stride
         rows = {
             "diffusivity": (interval(np.vecdot(shares, plain)), unit),
@@ -126,8 +126,8 @@ class Summary:
         }
         if bound.any():
             rows["bound_fraction"] = interval(shares @ bound), ""
-        if mobile.any():
-            rows["free_diffusivity"] = interval(chain.mean(plain, mobile)), unit
+        if free.any():
+            rows["free_diffusivity"] = interval(plain[:, free.argmax()]), unit
         if bound.any() and not bound.all():
             rows["unbinding_rate"] = chain.leaving(bound), "1/{time}"
             rows["binding_rate"] = chain.leaving(~bound), "1/{time}"
@@ -135,8 +135,8 @@ class Summary:
             rows["speed"] = interval(chain.mean(self.speed, runs)), "{space}/{time}"
             rows["run_length"] = chain.run_length(self.speed, runs), "{space}"
             rows["running_fraction"] = interval(shares @ runs), ""
-        if mobile.sum() == 1 and self.model.get("size_spread", self.model.free)[mobile].any():
-            rows["spread"] = interval(self.spread[:, mobile.argmax()]), ""
+        if self.model.get("size_spread", self.model.free)[free].any():
+            rows["spread"] = interval(self.spread[:, free.argmax()]), ""
         table = [(*three, self.scale.unit(unit)) for three, unit in rows.values()]
         return pd.DataFrame(table, list(rows), ["value", "low", "high", "unit"])
 

@@ -69,7 +69,7 @@ def test_the_slopes_are_those_of_the_likelihood(rng):
         anodiff.simulate("fbm", 1.0, 30, n_tracks=4, rng=rng), missing=0.2, rng=1
     )
     steps = steps_of(as_tracks(tracks), 20, memory=3)
-    model = model_of(2, size=[0.5, 2], noise=0.2, root_rate=[0.2, 0.3], size_spread=0.4, skew=-0.1)
+    model = model_of(2, size=[0.5, 2], noise=0.2, root_rate=[0.2, 0.3], size_spread=0.4)
     model = replace(model.put("shape_spread", 0.3), orders=np.full((2, 2), 3))
     nudges = 1e-5 * np.eye(len(model.values))[model.free]
     up, down = ([evaluate(model, model.values + s * n, steps)[0] for n in nudges] for s in (1, -1))

@@ -63,7 +63,7 @@ def test_a_search_radius_is_allowed_for(rng):
     prepared = prepare(pieces)
     told, blind = (
         states_of(each, 1, 0, 0).parameters.value.free_diffusivity
-        for each in (prepared, replace(prepared, findings=()))
+        for each in (prepared, replace(prepared, search_radius=None))
     )
     assert told == pytest.approx(0.5, rel=0.06) and blind < 0.4
 
@@ -153,3 +153,29 @@ def test_a_close_contest_gives_the_fewer_states_and_says_so():
     few, many = (anodiff.find_states(film, noise=0, exposure=0) for film in films)
     assert len(few.states) == 1 and "states_open" in codes(few)
     assert len(many.states) == 2 and "states_open" not in codes(many)
+
+
+def test_misplaced_points_are_not_a_state(rng):
+    """A misplaced point makes a step out and a step back, so it lasts two frames or more."""
+    tracks = walks(rng, np.ones(300), 15)
+    misplaced = rng.random((300, 15)) < 0.04
+    misplaced[:, 1:] |= misplaced[:, :-1] & (rng.random((300, 14)) < 0.4)
+    tracks[misplaced] += 4 * rng.standard_normal((misplaced.sum(), 2))
+
+    found = anodiff.find_states(tracks, clean=False)
+
+    assert found.states["name"].tolist() == ["free"]
+    assert "brief_state" in codes(found)
+
+
+def test_the_free_d_is_that_of_the_free_state_and_segments_carry_names(rng):
+    tracks = walks(rng, np.repeat([0.02, 0.7, 2], 100), 20, noise=0.01)
+
+    found = anodiff.find_states(tracks, n_states=3, exposure=0)
+
+    assert found.states["name"].tolist() == ["bound", "slow", "free"]
+    free_diffusivity = found.parameters.value.free_diffusivity
+    assert free_diffusivity == pytest.approx(found.states.diffusivity[2])
+    assert free_diffusivity == pytest.approx(2, rel=0.08)
+    names = found.segments.groupby("track")["name"].first()
+    assert (names == np.repeat(["bound", "slow", "free"], 100)).mean() > 0.97
