@@ -1,81 +1,112 @@
-"""What in the tracks speaks for an answer, and how each rival stands."""
+"""The evidence behind the choice of `identify`: its main reasons, and how each candidate fares."""
 
 import numpy as np
 import pandas as pd
 from scipy.special import log_softmax
 
-from anodiff.fit.goodness import FEWEST_STEPS, check_fit
+from anodiff.fit.goodness import FitCheck, check_fit
 from anodiff.fit.motion import Fitter
-from anodiff.fit.network import CLASSES, FAMILIES, Reading, outputs
-from anodiff.fit.pooled.gaussian import fit_candidates
+from anodiff.fit.network import CLASSES, FAMILIES, Prediction, run_on_inputs
+from anodiff.fit.pooled.gaussian import GaussianFit, fit_candidates
+from anodiff.fit.pooled.scan import scan
 from anodiff.fit.predictive import simulate_from_fit
 from anodiff.fit.summaries import INDEX, LAGS, Summaries
 from anodiff.models.motions import MOTIONS, NAMES
-from anodiff.utils.validation import Array
 
-IN_THE_RUNNING = 0.1  # the probability from which a motion is fitted in full, and shown
-_FAMILIES = ("memory", "turning", "mixture", "tails", "bursts", "ageing")
-_WORTH_SAYING = np.log(2)
+SERIOUS_CANDIDATE = 0.1  # the probability from which a motion is fitted in full, and printed
+MIN_LOG_GAIN = np.log(2)  # a reason must at least double the probability of the answer
+
+_FAMILIES_IN_WORDS = {
+    "memory": "the correlation of successive displacements",
+    "turning": "the angles by which the tracks turn",
+    "mixture": "how much the tracks differ from each other",
+    "tails": "the distribution of step sizes within a track",
+    "bursts": "whether the steps come in slow and fast periods",
+    "ageing": "how the steps change as a track gets older",
+}
 
 
-def reasons(reading: Reading, motion: str) -> tuple[str, ...]:
-    """Show the network each family of statistics alone, and describe the two that help most."""
-    shown = np.array([np.isin(FAMILIES, [family, "design"]) for family in ("", *_FAMILIES)])
-    logits = outputs(np.where(shown, reading.inputs, np.nan))[0]
-    before, *after = log_softmax(logits, axis=1)[:, CLASSES.index(motion)]
-    gains = pd.Series(after, _FAMILIES).nlargest(2) - before
-    return tuple(_describe(str(f), reading.summaries) for f in gains.index[gains > _WORTH_SAYING])
+def reasons(prediction: Prediction, motion: str) -> tuple[str, ...]:
+    """Describe the two families of summary statistics that are the best evidence for a motion.
+
+    The network is shown each family alone, as it sometimes was in training. A family's gain is the
+    rise in the motion's log-probability over what the design of the experiment alone gives.
+    """
+    families = list(_FAMILIES_IN_WORDS)
+    is_design = FAMILIES == "design"
+    shown = [is_design] + [is_design | (family == FAMILIES) for family in families]
+    outputs = run_on_inputs(np.where(shown, prediction.inputs, np.nan))
+    log_probabilities = log_softmax(outputs.class_logits, axis=1)[:, CLASSES.index(motion)]
+
+    gains = pd.Series(log_probabilities[1:] - log_probabilities[0], families).nlargest(2)
+    strongest = gains.index[gains > MIN_LOG_GAIN]
+    return tuple(_describe(family, prediction.summaries) for family in strongest)
 
 
 def _describe(family: str, summaries: Summaries) -> str:
-    def value(name: str, lag: int) -> float:
-        return summaries.values[INDEX.index((family, name, lag))]
-
+    """Put a family of statistics in words, with its values where they are easy to read."""
     if family == "memory":
-        counts = summaries.counts[: len(LAGS)]
-        lags = [lag for lag, n in zip(LAGS[1:8], counts[1:], strict=False) if n > counts[0] / 20]
-        ends = [f"{value('plain', k):+.2f} at {k}" for k in sorted({1, *lags[:1], *lags[-1:]})]
-        return f"the correlation of successive displacements ({', '.join(ends)} frames)"
-    if family == "ageing" and np.isfinite(trend := value("trend", 0)):
-        change = "hardly change" if abs(trend) < 0.01 else "shrink" if trend < 0 else "grow"
-        return f"that steps {change} as a track gets older"
-    return {
-        "turning": "the angles by which the tracks turn",
-        "tails": "the spread of step sizes within a track",
-        "mixture": "how alike or unlike the tracks are",
-        "bursts": "whether steps come in slow and fast spells",
-    }.get(family, "how steps change as a track gets older")
+        return f"{_FAMILIES_IN_WORDS[family]} ({_correlations_in_words(summaries)})"
+
+    trend = summaries.values[INDEX.index(("ageing", "trend", 0))]
+    if family != "ageing" or np.isnan(trend):
+        return _FAMILIES_IN_WORDS[family]
+    if abs(trend) < 0.01:
+        return "that the steps hardly change as a track gets older"
+    return f"that the steps {'shrink' if trend < 0 else 'grow'} as a track gets older"
 
 
-def candidates(fitter: Fitter, probabilities: dict[str, float], leader: str) -> pd.DataFrame:
-    """Return a row for every motion, the likeliest first."""
-    table = pd.DataFrame(
-        {"support": np.nan, "fits": None, "differs_in": ""}, pd.Index(list(NAMES), name="motion")
-    )
-    table["probability"] = [probabilities.get(name, 0.0) for name in NAMES]
-    if not fitter.enough:
+def _correlations_in_words(summaries: Summaries) -> str:
+    """Give the correlation at one frame, and at the next and the longest well-sampled lag."""
+    columns = {lag: INDEX.index(("memory", "plain", lag)) for lag in LAGS if lag <= 16}
+    min_blocks = summaries.counts[columns[1]] / 20
+    longer = [lag for lag in columns if lag > 1 and summaries.counts[columns[lag]] > min_blocks]
+
+    parts = [f"{summaries.values[columns[1]]:+.2f} at a lag of 1 frame"]
+    for lag in sorted({*longer[:1], *longer[-1:]}):
+        parts.append(f"{summaries.values[columns[lag]]:+.2f} at {lag} frames")
+    return ", ".join(parts)
+
+
+def candidates(fitter: Fitter, probabilities: dict[str, float], best_motion: str) -> pd.DataFrame:
+    """Return the table `Identification.candidates`, with a row for every motion."""
+    motions = pd.Index(list(NAMES), name="motion")
+    table = pd.DataFrame({"support": np.nan, "fits": None, "differs_in": ""}, motions)
+    table["probability"] = [probabilities.get(motion, 0.0) for motion in motions]
+    if not fitter.has_enough_steps:
         return table
-    sample = fitter.reduced.sample
-    rivals = fit_candidates(sample, fitter.scans, fitter.camera)
-    for name in NAMES:
-        if name in rivals:
-            penalty = _n_parameters(name) / 2 * np.log(sample.n_data.sum())  # Schwarz's, as in BIC
-            table.loc[name, "support"] = rivals[name].log_likelihood - penalty
-        # Of very many tracks, the sample will do to check a Gaussian runner-up.
-        in_full = sample is fitter.reduced or name not in rivals or name == leader
-        if in_full and probabilities.get(name, 0) >= IN_THE_RUNNING:
-            check = fitter.fit(name).check
-        elif name in rivals and fitter.n_steps >= FEWEST_STEPS:
-            drawn = simulate_from_fit(rivals[name], fitter.pixel, np.random.default_rng(0))
-            check = check_fit(fitter.summaries, drawn)
-        else:
-            continue
-        if check:
-            table.loc[name, ["fits", "differs_in"]] = not check.excess, check.differs_in
+
+    # Every Gaussian motion gets a rough fit, which uses a sample if there are very many tracks.
+    sample = fitter.pooled.sample
+    scans = scan(sample, MOTIONS.values(), fitter.exposure)
+    rough_fits = fit_candidates(sample, scans, fitter.camera)
+    for motion, fit in rough_fits.items():
+        bic_penalty = _n_parameters(motion) / 2 * np.log(sample.n_data.sum())
+        table.loc[motion, "support"] = fit.log_likelihood - bic_penalty
     table["support"] -= table["support"].max()
+
+    for motion in motions:
+        is_serious = probabilities.get(motion, 0) >= SERIOUS_CANDIDATE
+        sample_will_do = motion in rough_fits and sample is not fitter.pooled
+        if motion == best_motion or (is_serious and not sample_will_do):
+            check = fitter.fit(motion).check
+        elif motion in rough_fits and fitter.can_test:
+            check = _check_rough_fit(fitter, rough_fits[motion])
+        else:
+            check = None
+        if check is not None:
+            table.loc[motion, "fits"] = check.passed
+            table.loc[motion, "differs_in"] = check.differs_in
     return table.sort_values(["probability", "support"], ascending=False)
 
 
-def _n_parameters(motion: str) -> Array:
-    """Count the size and the shapes, but not one that is too subtle to be scanned."""
-    return np.sum([motion != "immobile", *(s.n_scanned > 1 for s in MOTIONS[motion].shapes)])
+def _check_rough_fit(fitter: Fitter, fit: GaussianFit) -> FitCheck:
+    simulated = simulate_from_fit(fit, fitter.pixel_size, np.random.default_rng(0))
+    return check_fit(fitter.summaries, simulated)
+
+
+def _n_parameters(motion: str) -> int:
+    """Count a motion's amplitude and its shape parameters, but not those too subtle to scan."""
+    if motion == "immobile":
+        return 0
+    return 1 + sum(shape.n_scanned > 1 for shape in MOTIONS[motion].shapes)

@@ -1,4 +1,4 @@
-"""One exponent from many tracks, with the verdict of `identify` on whether it means anything."""
+"""`pool_fbm`: the exponent and the verdict of `identify`, as one row of a table."""
 
 from typing import Any
 
@@ -8,14 +8,10 @@ import pandas as pd
 from anodiff.choose.identify import identify
 from anodiff.choose.result import Identification
 from anodiff.fit.per_track.fit import COLUMNS
-from anodiff.fit.scales import as_columns, conflict, with_units
+from anodiff.fit.scales import as_columns, with_units
 from anodiff.io.cleaning.clean import Cleaning
-from anodiff.models.motions import UNDECIDED
 from anodiff.tracks import TrackInput
-from anodiff.tracks.findings import Finding, note
-from anodiff.tracks.messages import STATE_MESSAGES
-
-_NEARLY_BROWNIAN = 0.1  # in the exponent
+from anodiff.tracks.findings import note
 
 
 def pool_fbm(
@@ -26,13 +22,13 @@ def pool_fbm(
     exposure: float | None = None,
     clean: Cleaning = True,
 ) -> pd.DataFrame:
-    """Estimate one exponent from many tracks, each with a diffusivity of its own.
+    """Estimate one anomalous exponent from many tracks, each with a diffusivity of its own.
 
-    The verdict is that of `identify`, whose probability is in ``p_anomalous``. If it finds an
-    ordinary motion that is not Brownian, no single exponent describes the tracks. The fit is then
-    repeated on every 2nd, 4th and 8th frame, and if those disagree, the note gives them all and
-    the row is that of the coarsest. For ageing and Lévy walks, the exponent is that of the
-    ensemble's MSD. ``fitted`` names the motion that the numbers come from.
+    This runs `identify`, and returns its ``verdict`` and its ``exponent_fit`` as a row of a table.
+    If the motion is anomalous, the numbers come from the model that was chosen; for ATTM, CTRW,
+    SBM and the Lévy walk, the exponent is that of the ensemble-averaged MSD. Otherwise the numbers
+    come from a fit of FBM. If the verdict is "no single exponent", that fit's exponent depends on
+    the time scale: see `exponent_by_scale`.
 
     Parameters
     ----------
@@ -42,11 +38,11 @@ def pool_fbm(
     Returns
     -------
     DataFrame
-        One row: ``n_tracks`` and ``n_points`` used, the columns of `fit_fbm` from ``alpha`` on,
-        ``verdict``, the ``motion`` and its parameters in a ``headline``, ``noise_low`` and
-        ``noise_high``, and the ``exposure`` that the noise's value assumes. The diffusivity is the
-        mean over tracks. The verdict is "subdiffusive", "superdiffusive", "consistent with
-        Brownian", "no single exponent" or "undecided".
+        One row. It has the ``n_tracks`` and ``n_points`` that were used; the columns of `fit_fbm`
+        from ``alpha`` on, with ``noise_low`` and ``noise_high`` added; and the ``exposure`` that
+        the value of ``noise`` assumes. The diffusivity is the mean over the tracks. ``verdict``,
+        ``motion``, ``headline`` and ``p_anomalous`` are those of `Identification`, and ``fitted``
+        names the motion that the numbers come from.
 
     Examples
     --------
@@ -54,41 +50,34 @@ def pool_fbm(
     >>> round(float(pooled.alpha[0]), 1), pooled.verdict[0]
     (0.6, 'subdiffusive')
     """
-    return pooled_row(identify(tracks, dt=dt, noise=noise, exposure=exposure, clean=clean))
+    found = identify(tracks, dt=dt, noise=noise, exposure=exposure, clean=clean)
+    return pooled_row(found)
 
 
 def pooled_row(found: Identification) -> pd.DataFrame:
-    """Do the work of `pool_fbm`."""
-    fitter = found.fitter
-    fit = found.fit if found.anomalous else fitter.fit("fbm")
-    # Warnings about states are for their own numbers, which this row does not hold.
-    own = [f for f in found.findings if f.code not in STATE_MESSAGES]
-    findings = [*own, *(f for f in fit.findings if f.code not in {other.code for other in own})]
-    values = as_columns(fit.parameters) | {"exposure": fit.exposure}
-    verdict = _verdict(found, values["alpha"])
-    if verdict == "no single exponent" and conflict(found.scales):
-        values |= found.scales.iloc[-1][list(COLUMNS[:6])].to_dict()
-        by_scale = ", ".join(
-            f"{s.alpha:.2f} ({s.alpha_low:.2f} to {s.alpha_high:.2f}) at {s.scale}"
-            for s in found.scales.itertuples()
-        )
-        findings.append(Finding("no_power_law", {"by_scale": by_scale}))
-    used = fitter.tracks.n_points[fitter.codes == ""]
-    row: dict[str, Any] = {"n_tracks": len(used), "n_points": int(used.sum())}
-    row |= {name: values.pop(name) for name in COLUMNS}
-    row |= {"verdict": verdict, "note": note(findings), "motion": found.motion}
-    row |= {"headline": found.headline, **values, "findings": "; ".join(f.code for f in findings)}
-    row |= {"p_anomalous": found.p_anomalous if fitter.enough else np.nan, "fitted": fit.motion}
-    return with_units(pd.DataFrame([row]), fitter.tracks)
+    """Lay an identification out as the row that `pool_fbm` returns."""
+    fit = found.exponent_fit
+    estimates = as_columns(fit.parameters)
 
+    findings = list(fit.findings)
+    if found.motion != "states":  # the findings of a mixture concern numbers that this row lacks
+        codes = {finding.code for finding in findings}
+        findings += [finding for finding in found.fit.findings if finding.code not in codes]
+    findings += found.choice_findings
 
-def _verdict(found: Identification, alpha: float) -> str:
-    """Put the answer of `identify` in five words."""
-    if found.anomalous is not False:
-        return found.side if found.anomalous else UNDECIDED
-    diffuses = found.leader == "states" and abs(alpha - 1) < _NEARLY_BROWNIAN
-    return (
-        "consistent with Brownian"
-        if diffuses or found.leader == "brownian"
-        else "no single exponent"
-    )
+    row: dict[str, Any] = {
+        "n_tracks": fit.n_tracks,
+        "n_points": fit.n_points,
+        **{name: estimates[name] for name in COLUMNS},
+        "verdict": found.verdict,
+        "note": note(findings),
+        "motion": found.motion,
+        "headline": found.headline,
+        "noise_low": estimates["noise_low"],
+        "noise_high": estimates["noise_high"],
+        "exposure": fit.exposure,
+        "findings": "; ".join(finding.code for finding in findings),
+        "p_anomalous": found.p_anomalous if found.fitter.has_enough_steps else np.nan,
+        "fitted": fit.motion,
+    }
+    return with_units(pd.DataFrame([row]), found.fitter.tracks)

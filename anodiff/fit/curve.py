@@ -1,4 +1,4 @@
-"""The measured MSD beside that of a fit."""
+"""The measured mean squared displacement (MSD) beside the MSD of a fitted motion."""
 
 import numpy as np
 import pandas as pd
@@ -7,21 +7,50 @@ from anodiff.fit.result import MotionFit
 from anodiff.fit.summaries import ENOUGH_POINTS
 from anodiff.tracks import Tracks
 from anodiff.tracks.msd import time_averaged_msd
+from anodiff.utils.validation import Array
 
-_LONGEST_LAG = 256
+MAX_LAG = 256  # frames; a figure gains little from longer lags, which cost time
+N_LAGS = 10  # enough points to show a curve's shape on logarithmic axes
 
 
 def msd_and_fit(tracks: Tracks, fit: MotionFit) -> pd.DataFrame:
-    """Return the tracks' mean MSD by lag, and that of the tracks which checked the fit.
+    """Return the mean time-averaged MSD of the tracks, and of tracks simulated from the fit.
 
-    Those have the real ones' lengths, and so the same bias at long lags.
+    The simulated tracks are those of the goodness-of-fit test. They have the lengths of the real
+    tracks, and so their MSD has the same bias at long lags.
+
+    Returns
+    -------
+    DataFrame
+        A row per ``lag``, in ``time_unit``: the measured ``msd``, its ``standard_error``, the
+        ``n_tracks`` that reach the lag, and the simulated MSD ``fit`` (NaN if no test was made).
     """
-    tracks, units = tracks.sample(ENOUGH_POINTS).split_at_cuts()[0], tracks.calibration
-    sizes = tracks.n_points[tracks.n_points > 2]
-    longest = np.clip(np.quantile(sizes, 0.95) // 2, 2, _LONGEST_LAG) if len(sizes) else 1
-    lags = np.unique(np.geomspace(1, longest, 10).round().astype(int)) * tracks.stride()
-    msd = pd.DataFrame(time_averaged_msd(tracks, lags))
-    drawn = time_averaged_msd(fit.check.simulated.split_at_cuts()[0], lags) if fit.check else None
-    table = {"lag": lags * units.interval, "msd": msd.mean(), "standard_error": msd.sem()}
-    table |= {"n_tracks": msd.count(), "fit": pd.DataFrame(drawn, dtype=float).mean()}
-    return pd.DataFrame(table).assign(time_unit=units.time)
+    sample, _ = tracks.sample(ENOUGH_POINTS).split_at_cuts()
+    lags = _lags_to_show(sample)
+    measured = pd.DataFrame(time_averaged_msd(sample, lags))
+
+    fitted: pd.Series | float = np.nan
+    if fit.check is not None:
+        simulated, _ = fit.check.simulated.split_at_cuts()
+        fitted = pd.DataFrame(time_averaged_msd(simulated, lags)).mean()
+
+    return pd.DataFrame(
+        {
+            "lag": lags * tracks.calibration.interval,
+            "msd": measured.mean(),
+            "standard_error": measured.sem(),
+            "n_tracks": measured.count(),
+            "fit": fitted,
+            "time_unit": tracks.calibration.time,
+        }
+    )
+
+
+def _lags_to_show(tracks: Tracks) -> Array:
+    """Return lags in frames, spaced logarithmically up to half the length of the long tracks."""
+    lengths = tracks.n_points[tracks.n_points > 2]
+    longest = 1
+    if len(lengths):
+        longest = np.clip(np.quantile(lengths, 0.95) // 2, 2, MAX_LAG)
+    lags = np.geomspace(1, longest, N_LAGS).round().astype(int)
+    return np.unique(lags) * tracks.stride()

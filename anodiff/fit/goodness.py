@@ -1,4 +1,14 @@
-"""Goodness of fit by simulation: do tracks drawn from a fit have the same summary statistics?"""
+"""Test the goodness of a fit by simulation (a parametric bootstrap, or predictive check).
+
+Tracks are simulated from the fitted model, in the frames of the real tracks. The same summary
+statistics (see `anodiff.fit.summaries`) are computed for both sets. The fit fails if, for any
+statistic s,
+
+    |s(observed) - s(simulated)| > max(4 * standard error of the difference, tolerance).
+
+The tolerance is there because no real tracks follow a model exactly. Without it, every model
+would be rejected once there were enough data.
+"""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -7,67 +17,120 @@ import numpy as np
 
 from anodiff.fit.summaries import INDEX, Summaries, summarise
 from anodiff.tracks import Tracks
+from anodiff.utils.validation import Array
 
-# For each family: the statistic, its lags, its words, and a tolerance. No real tracks follow a
-# model exactly, so a statistic must differ by that much as well as surely.
-_FAMILIES = {
-    "memory": ("plain", (1, 2, 4, 8, 16), "how their steps are correlated", 0.05),
-    "turning": ("cross", (1, 2, 4, 8, 16), "turning one way", 0.05),
-    "bursts": ("steps", (1, 3), "having fast and slow spells", 0.06),
-    "tails": ("within", (1,), "the spread of their steps' sizes", 0.06),
-    "ageing": ("within", (1, 2, 4, 8, 16, 32, 64), "how their steps change with age", 0.03),
+MIN_STEPS_TO_TEST = 100  # with fewer steps, the test could reject almost nothing
+N_STANDARD_ERRORS = 4  # about 20 statistics are compared, so false alarms must be rare for each
+MIN_BLOCKS = 30  # blocks of track that it takes to estimate a statistic's standard error
+GROSS_DIFFERENCE = 0.3  # in a correlation; Brownian motion and FBM with α = 0.4 differ by as much
+
+
+class _Comparison(NamedTuple):
+    """One summary statistic that the test compares, at several lags."""
+
+    statistic: str
+    lags: tuple[int, ...]
+    tolerance: float
+    description: str  # completes "the tracks differ from the model in ..."
+
+
+# The keys are families of summary statistics.
+_COMPARISONS = {
+    "memory": _Comparison("plain", (1, 2, 4, 8, 16), 0.05, "how their steps are correlated"),
+    "turning": _Comparison("cross", (1, 2, 4, 8, 16), 0.05, "their tendency to turn one way"),
+    "bursts": _Comparison("steps", (1, 3), 0.06, "having fast and slow periods"),
+    "tails": _Comparison("within", (1,), 0.06, "the distribution of their step sizes"),
+    "ageing": _Comparison(
+        "within", (1, 2, 4, 8, 16, 32, 64), 0.03, "how their steps change with age"
+    ),
 }
-_COLUMNS = {
-    family: [INDEX.index((family, name, lag)) for lag in lags]
-    for family, (name, lags, *_) in _FAMILIES.items()
-}
-CHECKED = [INDEX[column] for columns in _COLUMNS.values() for column in columns]
-_STANDARD_ERRORS, _FEWEST_BLOCKS = 4, 30
-FEWEST_STEPS = 100  # with fewer, the test could reject next to nothing
-_GROSS = 0.3  # in a correlation; FBM of 0.4 and Brownian motion differ by about as much
 
 
-class Check(NamedTuple):
-    """`excess` is the largest clear difference, observed less simulated, in each family."""
+def _columns_of(family: str) -> list[int]:
+    """Return the positions, in a `Summaries` array, of the statistics compared for a family."""
+    comparison = _COMPARISONS[family]
+    return [INDEX.index((family, comparison.statistic, lag)) for lag in comparison.lags]
+
+
+_COLUMNS = {family: _columns_of(family) for family in _COMPARISONS}
+TESTED_STATISTICS = [INDEX[column] for columns in _COLUMNS.values() for column in columns]
+
+
+class FitCheck(NamedTuple):
+    """The result of the test."""
 
     simulated: Tracks
-    excess: dict[str, float]
-    distance: float  # over all the statistics, in tolerances or errors
+    # For each family that fails: its largest significant difference, observed minus simulated.
+    differences: dict[str, float]
+    # The sum of the squared differences, each divided by the largest that would pass.
+    distance: float
+
+    @property
+    def passed(self) -> bool:
+        return not self.differences
 
     @property
     def differs_in(self) -> str:
-        return " and ".join(_FAMILIES[family][2] for family in self.excess)
+        """The respects in which the real tracks differ from the simulated ones, in words."""
+        return " and ".join(_COMPARISONS[family].description for family in self.differences)
 
     @property
     def fails_badly(self) -> bool:
-        """Whether even the shape of the MSD, or the way that tracks turn, is far off."""
-        return any(abs(self.excess.get(family, 0)) > _GROSS for family in ("memory", "turning"))
+        """Whether even the shape of the MSD, or the way that the tracks turn, is far off."""
+        correlations = [self.differences.get(family, 0) for family in ("memory", "turning")]
+        return max(map(abs, correlations)) > GROSS_DIFFERENCE
 
 
-def best_check(seen: Summaries, imitations: Iterable[Tracks]) -> Check:
-    """Return the first check that passes, or else the nearest."""
-    failed = []
-    for simulated in imitations:
-        if not (check := check_fit(seen, simulated)).excess:
+def best_check(observed: Summaries, simulations: Iterable[Tracks]) -> FitCheck:
+    """Test several simulations in turn. Return the first that passes, or else the nearest.
+
+    A model has several simulations if it has settings that the fit does not estimate.
+    """
+    failures = []
+    for simulated in simulations:
+        check = check_fit(observed, simulated)
+        if check.passed:
             return check
-        failed.append(check)
-    return min(failed, key=lambda check: check.distance)
+        failures.append(check)
+    return min(failures, key=lambda check: check.distance)
 
 
-def check_fit(seen: Summaries, simulated: Tracks) -> Check:
-    """Compare the summaries of real tracks with those of tracks that were drawn like them."""
-    drawn = summarise(simulated, CHECKED)
-    variances = np.fmax(seen.variances, drawn.variances) / seen.counts.clip(1)
-    errors = np.sqrt(variances + drawn.variances / drawn.counts)
-    # A lag that only a few of the blocks reach says too little about its own error.
-    enough = seen.counts >= min(_FEWEST_BLOCKS, seen.counts[0] / 3)
-    differences = np.nan_to_num(seen.values - drawn.values) * enough
-    # A steady speed makes steps more even than a Gaussian's, which is no fault in a motion.
-    differences[_COLUMNS["bursts"]] *= (differences > 0)[_COLUMNS["bursts"]]
-    excess, distance = {}, 0.0
+def check_fit(observed: Summaries, simulated: Tracks) -> FitCheck:
+    """Compare the summary statistics of the real tracks with those of simulated tracks."""
+    expected = summarise(simulated, TESTED_STATISTICS)
+    differences = _differences(observed, expected)
+    errors = _standard_errors(observed, expected)
+
+    significant = {}
+    distance = 0.0
     for family, columns in _COLUMNS.items():
-        limits = np.fmax(_STANDARD_ERRORS * errors[columns], _FAMILIES[family][3])
-        distance += np.sum((differences[columns] / limits) ** 2)
-        if len(clear := differences[columns][abs(differences[columns]) > limits]):
-            excess[family] = float(max(clear, key=abs))
-    return Check(simulated, excess, distance)
+        limits = np.fmax(N_STANDARD_ERRORS * errors[columns], _COMPARISONS[family].tolerance)
+        family_differences = differences[columns]
+        distance += np.sum((family_differences / limits) ** 2)
+        too_large = family_differences[np.abs(family_differences) > limits]
+        if len(too_large):
+            significant[family] = float(max(too_large, key=abs))
+    return FitCheck(simulated, significant, distance)
+
+
+def _differences(observed: Summaries, expected: Summaries) -> Array:
+    """Return observed minus expected statistics, with 0 for those that should not count."""
+    differences = np.nan_to_num(observed.values - expected.values)
+
+    # A lag that only a few blocks of track reach has no reliable standard error.
+    n_blocks_at_first_lag = observed.counts[0]
+    differences[observed.counts < min(MIN_BLOCKS, n_blocks_at_first_lag / 3)] = 0
+
+    # A steady speed makes steps more regular than Gaussian ones, which is no fault of a model.
+    bursts = _COLUMNS["bursts"]
+    differences[bursts] = np.maximum(differences[bursts], 0)
+    return differences
+
+
+def _standard_errors(observed: Summaries, expected: Summaries) -> Array:
+    """Return the standard error of each difference."""
+    # A few real blocks may agree by accident, so they get at least the simulated blocks' variance.
+    block_variances = np.fmax(observed.variances, expected.variances)
+    observed_variances = block_variances / observed.counts.clip(min=1)
+    expected_variances = expected.variances / expected.counts
+    return np.sqrt(observed_variances + expected_variances)

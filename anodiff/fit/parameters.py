@@ -1,5 +1,6 @@
-"""A fit's parameters as a table with units, and in words."""
+"""The parameters of a fitted motion, as a table with units and in words."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
@@ -7,30 +8,58 @@ import pandas as pd
 from anodiff.tracks.findings import interval_text
 from anodiff.tracks.units import Calibration, as_printed
 
+# The columns that hold an estimate and the two ends of its 95 % confidence interval.
+ESTIMATE_COLUMNS = ["value", "low", "high"]
+
 _UNITS = {
-    "": ["alpha"],
-    "{space}": ["radius", "compartment_size", "noise"],
-    "{time}": ["relaxation_time", "persistence_time", "hop_time"],
-    "{space}/{time}": ["speed"],
-    "{space}^2/{time}": ["diffusivity", "long_diffusivity"],
+    "alpha": "",
+    "diffusivity": "{space}^2/{time}",
+    "long_diffusivity": "{space}^2/{time}",
+    "noise": "{space}",
+    "radius": "{space}",
+    "compartment_size": "{space}",
+    "relaxation_time": "{time}",
+    "persistence_time": "{time}",
+    "hop_time": "{time}",
+    "speed": "{space}/{time}",
 }
-ENDS = ["value", "low", "high"]
+
+# A parameter that is not listed here is printed under its own name.
+_WORDS = {
+    "alpha": "anomalous exponent α",
+    "diffusivity": "diffusion coefficient D",
+    "long_diffusivity": "diffusion coefficient at long times",
+    "free_diffusivity": "diffusion coefficient of the free particles",
+    "noise": "localisation error",
+    "radius": "radius of confinement",
+    "spread": "standard deviation of ln D between particles",
+    "running_fraction": "fraction of the time spent running",
+}
 
 
-def parameter_table(values: dict[str, Any], calibration: Calibration) -> pd.DataFrame:
-    """Lay out each parameter's value and interval, with its unit."""
-    units = {name: calibration.unit(unit) for unit, names in _UNITS.items() for name in names}
-    units["diffusivity"] += "^alpha" * ("alpha" in values)
-    table = pd.DataFrame(list(values.values()), pd.Index(list(values), name="name"), ENDS, float)
-    return table.assign(unit=pd.array([units[name] for name in values], str))
+def parameter_table(estimates: Mapping[str, Any], calibration: Calibration) -> pd.DataFrame:
+    """Return a table with a row for each parameter: ``value``, ``low``, ``high`` and ``unit``.
+
+    `estimates` maps each parameter's name to its value and the two ends of its interval.
+    """
+    names = pd.Index(list(estimates), name="name")
+    table = pd.DataFrame(list(estimates.values()), names, ESTIMATE_COLUMNS, dtype=float)
+
+    units = {name: calibration.unit(_UNITS[name]) for name in names}
+    if "alpha" in units and "diffusivity" in units:
+        units["diffusivity"] += "^alpha"
+    return table.assign(unit=pd.array(list(units.values()), str))
 
 
-def label(name: str) -> str:
-    """Return a parameter's name as a sentence has it."""
-    return "spread of ln D" if name == "spread" else name.replace("_", " ")
+def parameter_name(name: str, unit: str = "") -> str:
+    """Return a parameter's name as it stands within a sentence."""
+    if name == "diffusivity" and unit.endswith("^alpha"):
+        return "generalised diffusion coefficient K"
+    return _WORDS.get(name, name.replace("_", " "))
 
 
-def in_words(name: Any, row: Any) -> str:
-    """Put one row of such a table in words."""
-    ends = interval_text(row["value"], row["low"], row["high"], ".2f" if name == "alpha" else ".3g")
-    return f"{label(name)} {ends} {as_printed(row['unit'])}".rstrip()
+def estimate_text(name: str, row: Any) -> str:
+    """Return one row of a parameter table as text, such as "0.51 (0.47 to 0.55) µm²/s"."""
+    number_format = ".2f" if name == "alpha" else ".3g"
+    numbers = interval_text(row["value"], row["low"], row["high"], number_format)
+    return f"{numbers} {as_printed(row['unit'])}".rstrip()

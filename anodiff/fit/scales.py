@@ -1,21 +1,22 @@
-"""FBM's exponent on every frame, and on every 2nd, 4th and 8th: does one power law hold?"""
+"""`exponent_by_scale`: fit FBM to every frame, and to every 2nd, 4th and 8th frame.
+
+If the MSD is one power law, the exponent is the same at every time scale.
+"""
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from anodiff.fit.motion import Fitter
-from anodiff.fit.parameters import ENDS
+from anodiff.fit.parameters import ESTIMATE_COLUMNS
 from anodiff.fit.per_track.fit import COLUMNS
-from anodiff.fit.pooled.gaussian import fit_gaussian
 from anodiff.io.cleaning.clean import Cleaning, prepare
 from anodiff.tracks import TrackInput, Tracks
-from anodiff.utils.quantiles import Z_95
 
-_SCALES = (2, 4, 8)
-_FEWEST_STEPS = 200
-_FEWEST_POINTS = 4  # three steps give as many covariances as there are unknowns: alpha, K and noise
-_STANDARD_ERRORS = 3
-_LEAST_ERROR = 0.01  # so that a difference too small to matter is no conflict
+COARSER_SCALES = (2, 4, 8)  # in time steps of the tracks
+MIN_STEPS = 200  # with fewer, a coarser scale's interval is too wide to compare
+MIN_POINTS = 4  # three steps give as many covariances as there are unknowns: α, K and the noise
 
 
 def exponent_by_scale(
@@ -26,14 +27,21 @@ def exponent_by_scale(
     exposure: float | None = None,
     clean: Cleaning = True,
 ) -> pd.DataFrame:
-    """Fit FBM at several time scales. The arguments are those of `pool_fbm`.
+    """Fit FBM at several time scales, to show whether one exponent holds at all of them.
+
+    Parameters
+    ----------
+    tracks, dt, noise, exposure, clean
+        As in `fit_motion`.
 
     Returns
     -------
     DataFrame
-        A row for each of every 1st, 2nd, 4th and 8th frame that leaves enough steps: ``scale``
-        in frames, ``n_steps``, the fitted values and ``mixed``, which tells whether the tracks
-        seem to differ in their exponents. The coarser scales of many tracks use a sample.
+        A row for every frame, and for every 2nd, 4th and 8th frame as long as enough steps are
+        left. The columns are the ``scale`` in frames, ``n_steps``, the estimates and intervals of
+        ``fit_motion(tracks, "fbm")`` at that scale, and ``mixed``, which tells whether the tracks
+        seem to differ in their exponents. If there are very many tracks, the coarser scales use a
+        sample of them.
 
     Examples
     --------
@@ -41,49 +49,64 @@ def exponent_by_scale(
     >>> anodiff.exponent_by_scale(tracks).scale.tolist()
     [1, 2, 4, 8]
     """
-    return scales_of(Fitter(prepare(tracks, dt, clean), noise, exposure))
+    fitter = Fitter(prepare(tracks, dt, clean), noise, exposure)
+    return fit_scales(fitter)
 
 
-def scales_of(fitter: Fitter) -> pd.DataFrame:
-    """Do the work of `exponent_by_scale`."""
-    fits = {fitter.reduced.time_step: fitter.gaussian("fbm")} if fitter.enough else {}
-    for scale in fitter.reduced.time_step * np.array(_SCALES) if fits else ():
-        thinned = fitter.reduced.sample.tracks.subsample_frames(scale)
-        sizes = thinned.split_at_cuts()[0].n_points
-        if np.sum(sizes[sizes >= _FEWEST_POINTS] - 1) < _FEWEST_STEPS or not thinned.moves().any():
-            break
-        fits[scale] = fit_gaussian(thinned, "fbm", fitter.camera)
-    rows = [
-        {"scale": scale, "n_steps": int(fit.pooled.n_data.max(axis=0).sum())}
-        | as_columns(fit.parameters)
-        | {"exposure": fit.exposure / scale}
-        for scale, fit in fits.items()
-    ]
+def fit_scales(fitter: Fitter) -> pd.DataFrame:
+    """Do the work of `exponent_by_scale`, reusing the fits that `fitter` has made."""
+    rows = []
+    if fitter.has_enough_steps:
+        time_step = fitter.pooled.time_step
+        rows.append(_row(fitter, time_step))
+        for factor in COARSER_SCALES:
+            scale = factor * time_step
+            thinned = fitter.pooled.sample.tracks.subsample_frames(scale)
+            coarser = Fitter(thinned, fitter.noise, fitter.exposure)
+            if not _is_worth_fitting(coarser):
+                break
+            rows.append(_row(coarser, scale))
+
     table = pd.DataFrame(rows, columns=["scale", "n_steps", *COLUMNS, "exposure"])
-    mixed = bool(fits) and any(f.code == "mixed_exponents" for f in fitter.warnings("fbm"))
-    return with_units(table.assign(mixed=mixed), fitter.tracks)
+    table["mixed"] = fitter.has_enough_steps and fitter.exponents_differ
+    return with_units(table, fitter.tracks)
+
+
+def _is_worth_fitting(fitter: Fitter) -> bool:
+    pieces, _ = fitter.usable_tracks.split_at_cuts()
+    lengths = pieces.n_points[pieces.n_points >= MIN_POINTS]
+    return fitter.has_enough_steps and np.sum(lengths - 1) >= MIN_STEPS
+
+
+def _row(fitter: Fitter, scale: int) -> dict[str, Any]:
+    fit = fitter.estimate("fbm")
+    n_steps_by_track = fitter.pooled.n_data.max(axis=0)
+    return {
+        "scale": scale,
+        "n_steps": int(n_steps_by_track.sum()),
+        **as_columns(fit.parameters),
+        "exposure": fit.exposure / scale,
+    }
 
 
 def as_columns(parameters: pd.DataFrame) -> dict[str, float]:
-    """Lay a table of parameters out as the columns of `fit_fbm`."""
-    table = parameters.reindex(["alpha", "diffusivity", "noise"])[ENDS]
-    names = [name + end for name in table.index for end in ("", "_low", "_high")]
-    return dict(zip(names, table.to_numpy(float).ravel(), strict=True))
+    """Lay a parameter table out as the columns of `fit_fbm`, with NaN for what it lacks."""
+    table = parameters.reindex(["alpha", "diffusivity", "noise"])[ESTIMATE_COLUMNS]
+    columns = {}
+    for name, value, low, high in table.itertuples():
+        columns[name] = float(value)
+        columns[f"{name}_low"] = float(low)
+        columns[f"{name}_high"] = float(high)
+    return columns
 
 
 def with_units(table: pd.DataFrame, tracks: Tracks) -> pd.DataFrame:
-    scale = tracks.calibration
-    units = {"dt": scale.interval, "time_unit": scale.time}
-    table = table.assign(**units, diffusivity_unit=scale.unit("{space}^2/{time}^alpha"))
+    """Add the columns and ``attrs`` that give the units of a table of FBM's parameters."""
+    calibration = tracks.calibration
+    time_scale = {"dt": calibration.interval, "time_unit": calibration.time}
+    diffusivity_unit = calibration.unit("{space}^2/{time}^alpha")
+    table = table.assign(**time_scale, diffusivity_unit=diffusivity_unit)
+
     drift_speed = tracks.drift.speed if tracks.drift else 0.0
-    table.attrs = tracks.attrs | units | {"drift_speed": drift_speed}
+    table.attrs = tracks.attrs | time_scale | {"drift_speed": drift_speed}
     return table
-
-
-def conflict(scales: pd.DataFrame) -> bool:
-    """Tell whether the exponents at two scales disagree."""
-    alpha, low, high = (scales[name].to_numpy() for name in COLUMNS[:3])
-    # A coarser scale uses part of the same data, so its own error bounds that of the difference.
-    excess = alpha[:, None] - alpha
-    error = np.where(excess > 0, high - alpha, alpha - low) / Z_95
-    return bool(np.triu(np.abs(excess) > _STANDARD_ERRORS * np.maximum(error, _LEAST_ERROR)).any())

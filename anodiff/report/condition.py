@@ -8,12 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from anodiff.choose.classifier.classify import classify
 from anodiff.choose.identify import choose
 from anodiff.choose.pool import pooled_row
 from anodiff.choose.result import Identification
 from anodiff.fit.motion import Fitter
-from anodiff.fit.per_track.fit import fit_fbm
 from anodiff.fit.result import MotionFit
 from anodiff.measure.msd import corrected_msd
 from anodiff.measure.paths import path_measures
@@ -21,6 +19,7 @@ from anodiff.measure.words import describe_msd
 from anodiff.models.motions import NAMES
 from anodiff.report.films import Film
 from anodiff.report.sources import FILE
+from anodiff.report.track_columns import fbm_columns, model_columns
 from anodiff.tracks import Tracks
 from anodiff.tracks.findings import Finding
 from anodiff.tracks.order import in_canonical_order
@@ -55,7 +54,11 @@ def analyze_condition(name: str, films: list[Film], options: dict[str, Any]) -> 
     jobs += [(_per_track, part, noise, exposure) for part in joined]
     (found, fit, tables), *fits = run_jobs(operator.call, jobs, "Fitting")
     fbm, paths = (pd.concat(parts, ignore_index=True) for parts in zip(*fits, strict=True))
-    table = fbm.join(tables["tracks"]).join(paths)
+    models = model_columns(found, fbm.iloc[: len(tracks)]).reindex(fbm.index)
+    # The columns of the first release keep their places.
+    first = [fbm.loc[:, :"note"], models.loc[:, :"model_note"], fbm["diffusivity_unit"]]
+    later = [fbm.loc[:, "findings":"time_unit"], models["model_findings"]]
+    table = pd.concat([*first, *later, tables["tracks"], paths], axis=1)
     users = pd.concat([_users_columns(film) for film in chain(*groups)], ignore_index=True)
     users = users.rename(columns={name: f"input_{name}" for name in ("condition", *table)})
     tables["tracks"] = table.join(users)
@@ -108,7 +111,7 @@ def _pooled(tracks: Tracks, options: dict[str, Any]) -> tuple[Identification, Mo
     )
     found = choose(fitter)
     fit = fitter.fit(options["motion"]) if options["motion"] else found.fit
-    msd = corrected_msd(tracks, **camera) if fitter.enough else pd.DataFrame()
+    msd = corrected_msd(tracks, **camera) if fitter.has_enough_steps else pd.DataFrame()
     facts = {"anomalous": found.anomalous, "length_unit": tracks.calibration.space}
     facts |= {"seen": describe_msd(msd) if len(msd) else "", "answer": found.answer}
     about = {"motion": fit.motion, "title": NAMES[fit.motion], "outcome": fit.outcome}
@@ -131,14 +134,8 @@ def _pooled(tracks: Tracks, options: dict[str, Any]) -> tuple[Identification, Mo
 
 
 def _per_track(tracks: Tracks, noise: float | None, exposure: float | None) -> list[pd.DataFrame]:
-    fits = fit_fbm(tracks, noise=noise, exposure=exposure)
-    models = classify(tracks, exposure=exposure).loc[:, "model":"findings"]
-    models = models.rename(columns=lambda c: f"model_{c}" if c in fits else c)
-    # The columns of the first release keep their places.
-    first = [fits.loc[:, :"note"], models.loc[:, :"model_note"], fits["diffusivity_unit"]]
-    later = [fits.loc[:, "findings":"time_unit"], models["model_findings"]]
     paths = path_measures(tracks).loc[:, tracks.axes[0] : "radius_of_gyration"]
-    return [pd.concat([*first, *later], axis=1).infer_objects(), paths]
+    return [fbm_columns(tracks, noise, exposure), paths]
 
 
 def _users_columns(film: Film) -> pd.DataFrame:

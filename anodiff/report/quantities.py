@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from anodiff.fit.motion import Fitter
-from anodiff.fit.parameters import ENDS, label
+from anodiff.fit.parameters import ESTIMATE_COLUMNS
 from anodiff.fit.pooled.gaussian import fit_gaussian
 from anodiff.fit.pooled.mixture import Camera
 from anodiff.measure.paths import path_measures
@@ -34,7 +34,21 @@ _FEWEST_SHARE = 1 / 16  # of the usual film's points: fewer give over four times
 _PRECISE = 0.03  # a film's error in alpha that is already below the usual spread between cells
 _ONE_CAMERA = 1.5  # times the squared errors: 15 films from one camera exceed it once in 20
 _UNRESOLVED = 4  # a mobility further below its upper end is chance, and would swamp the spread
-_COLUMNS = ["condition", "film", "labels", "quantity", *ENDS, "unit", "points_used", "shared_error"]
+_COLUMNS = [
+    "condition",
+    "film",
+    "labels",
+    "quantity",
+    *ESTIMATE_COLUMNS,
+    "unit",
+    "points_used",
+    "shared_error",
+]
+
+
+def label(name: str) -> str:
+    """Return a parameter's name as a sentence has it."""
+    return "spread of ln D" if name == "spread" else name.replace("_", " ")
 
 
 def in_words(quantity: str) -> str:
@@ -131,7 +145,7 @@ def _exponent_and_msd(
         fit = fit_gaussian(cut.tracks, motion, camera._replace(exposure=exposure))
     except ValueError:  # too few steps
         return np.full((2, 3), np.nan), 0, 0
-    alpha = fit.parameters.reindex(["alpha"]).iloc[0][ENDS]
+    alpha = fit.parameters.reindex(["alpha"]).iloc[0][ESTIMATE_COLUMNS]
     values = np.array([alpha, np.log(fit.msd_at(cut.lag))], float)
     values[1, 0] = max(values[1, 0], values[1, 2] - np.log(_UNRESOLVED))
     return values, fit.parameters.loc["noise", "value"], fit.log_likelihood

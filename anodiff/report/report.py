@@ -15,11 +15,10 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader
 
-from anodiff.fit.parameters import label
 from anodiff.models.motions import NAMES
 from anodiff.report import output, tables
 from anodiff.report.condition import Condition
-from anodiff.report.quantities import PATHS, in_words, measure
+from anodiff.report.quantities import PATHS, in_words, label, measure
 from anodiff.tracks.findings import Finding, interval_text, percent
 from anodiff.tracks.units import as_printed
 

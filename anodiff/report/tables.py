@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from anodiff.fit.parameters import ENDS
+from anodiff.fit.parameters import ESTIMATE_COLUMNS
 from anodiff.report.compare import Value, condition_mean, contrast
 from anodiff.report.quantities import DIFFERENCES
 from anodiff.tracks.findings import Finding, note
@@ -19,7 +19,7 @@ Groups = dict[str, dict[tuple[str, str], list[Value]]]  # by condition, then by 
 WEIGHTS = dict.fromkeys(["alpha", "bound_share", "radius", "speed", "persistence_time"], 3)
 _MOST_FOR_ALL_PAIRS = 12  # conditions; more are each compared with the first
 _WIDEST_RATIO = 1e3
-_COLUMNS = ["first", "second", "quantity", "unit", "kind", *ENDS, "differ", "p_value"]
+_COLUMNS = ["first", "second", "quantity", "unit", "kind", *ESTIMATE_COLUMNS, "differ", "p_value"]
 _COLUMNS += ["test", "level", "n_first", "n_second", "note", "both_tests"]
 
 
@@ -27,7 +27,7 @@ def as_groups(measured: pd.DataFrame) -> Groups:
     """Put each number on the scale on which it is compared: for most, the logarithm."""
     groups: Groups = defaultdict(lambda: defaultdict(list))
     for row in measured.to_dict("records"):
-        ends = np.array([row[end] for end in ENDS])
+        ends = np.array([row[end] for end in ESTIMATE_COLUMNS])
         if row["quantity"] not in DIFFERENCES:
             # Zero or infinity becomes merely very far, so that the other end still counts.
             if not len(known := ends[(ends > 0) & (ends < np.inf)]):
@@ -51,7 +51,9 @@ def means(groups: Groups) -> pd.DataFrame:
         for name, group in groups.items()
         for (quantity, unit), films in group.items()
     ]
-    return pd.DataFrame(rows, columns=["condition", "quantity", *ENDS, "unit", "n_films"])
+    return pd.DataFrame(
+        rows, columns=["condition", "quantity", *ESTIMATE_COLUMNS, "unit", "n_films"]
+    )
 
 
 def compare(groups: Groups, names: list[str], levels: list[str]) -> tuple[pd.DataFrame, ...]:

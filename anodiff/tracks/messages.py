@@ -44,8 +44,7 @@ DATA_MESSAGES = {
 FIT_MESSAGES = {
     "left_out": "{count:,} of {total:,} tracks left out ({why})",
     "too_few_steps": "too few steps to fit",
-    "no_power_law": "no single power law: by time scale in frames, alpha is {by_scale}, and the "
-    "last is given as the result",
+    "mostly_prior": "it is too short to show its own exponent, which is therefore left empty",
     "mixed_exponents": "the tracks do not share one exponent, so alpha is an average",
     "not_plain_fbm": "alpha's interval allows for a K that switches, a slow drift or obstacles, "
     "since the tracks look more like these than like plain FBM",

@@ -44,7 +44,7 @@ def test_the_candidates_hold_every_motion_and_the_fit_is_that_of_fit_motion(rng)
 def test_a_given_noise_counts_in_the_choice(rng):
     tracks = rng.normal(0, 0.1, (100, 50, 2)).cumsum(axis=1) + rng.normal(0, 0.2, (100, 50, 2))
     right, wrong = (anodiff.identify(tracks, noise=n, exposure=0) for n in (0.2, 0.02))
-    assert right.leader == "brownian" and wrong.probabilities.get("brownian", 0) < 0.05
+    assert right.best_motion == "brownian" and wrong.probabilities.get("brownian", 0) < 0.05
 
 
 def test_order_names_and_a_few_tracks_do_not_change_the_answer(rng):
@@ -58,8 +58,8 @@ def test_order_names_and_a_few_tracks_do_not_change_the_answer(rng):
 
 def test_an_undecided_answer_shows_each_leading_motion_with_its_fit(rng):
     found = anodiff.identify(anodiff.simulate("fbm", 0.7, 30, n_tracks=2, dim=2, rng=rng))
-    assert (found.motion, found.anomalous) == ("undecided", None) and len(found.leading) > 1
-    assert str(found).count("  noise ") == len(found.leading)
+    assert (found.motion, found.anomalous) == ("undecided", None) and len(found.leading_motions) > 1
+    assert str(found).count("  noise ") == len(found.leading_motions)
 
 
 @pytest.mark.parametrize("dim", [1, 3])
