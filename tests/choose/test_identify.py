@@ -59,7 +59,7 @@ def test_order_names_and_a_few_tracks_do_not_change_the_answer(rng):
 def test_an_undecided_answer_shows_each_leading_motion_with_its_fit(rng):
     found = anodiff.identify(anodiff.simulate("fbm", 0.7, 30, n_tracks=2, dim=2, rng=rng))
     assert (found.motion, found.anomalous) == ("undecided", None) and len(found.leading_motions) > 1
-    assert str(found).count("  noise ") == len(found.leading_motions)
+    assert str(found).count("  Localisation error: ") == len(found.leading_motions)
 
 
 @pytest.mark.parametrize("dim", [1, 3])

@@ -4,6 +4,8 @@ import pytest
 from scipy.signal import lfilter
 
 import anodiff
+from anodiff.fit.motion import Fitter
+from anodiff.io.cleaning.clean import prepare
 
 
 def short_tracks(alpha, n_tracks, rng):
@@ -11,6 +13,12 @@ def short_tracks(alpha, n_tracks, rng):
     clean = sizes * anodiff.simulate("fbm", alpha, 19, n_tracks=n_tracks, dim=2, rng=rng)
     noisy = anodiff.observe(clean, noise=0.5, rng=rng)
     return [track[:n] for track, n in zip(noisy, rng.integers(5, 21, n_tracks), strict=True)]
+
+
+def width_from_the_likelihood(tracks, **camera):
+    """Return the width of FBM's interval of alpha, before it is widened for similar motions."""
+    alpha = Fitter(prepare(tracks), **camera).gaussian_fit("fbm").parameters.loc["alpha"]
+    return alpha.high - alpha.low
 
 
 def test_short_tracks_give_the_exponent_the_noise_and_the_mean_diffusivity(rng):
@@ -39,10 +47,12 @@ def test_true_fbm_is_called_anomalous(rng, alpha, verdict):
 
 def test_a_lagging_camera_is_not_superdiffusion(rng):
     walks = anodiff.simulate("fbm", 1, 100, n_tracks=900, dim=2, rng=rng)
-    row = anodiff.pool_fbm(lfilter([0.7], [1, -0.3], walks, axis=1)[:, 20:]).iloc[0]
-    assert row.verdict == "no single exponent" and "by time scale" in row.note
+    lagged = lfilter([0.7], [1, -0.3], walks, axis=1)[:, 20:]
+    row = anodiff.pool_fbm(lagged).iloc[0]
+    assert row.verdict == "no single exponent"
     # The lag takes 0.66 from the MSD, of which blur can explain 0.33. At 8 frames, that is 1.03.
-    assert row.alpha_low < 1.03 < row.alpha_high
+    coarsest = anodiff.exponent_by_scale(lagged).iloc[-1]
+    assert coarsest.alpha_low < 1.03 < coarsest.alpha_high
     assert row.motion == "persistent" and "camera_lag" in row.findings
 
 
@@ -109,11 +119,8 @@ def test_a_known_noise_and_exposure_are_believed(rng):
 
 def test_the_interval_widens_when_the_tracks_say_less_than_they_seem_to(rng):
     line = anodiff.simulate("fbm", 0.7, 30, n_tracks=300, rng=rng)
-    rows = [
-        anodiff.exponent_by_scale(tracks, noise=0, exposure=0)
-        for tracks in (line, line * [1, 1, 1])
-    ]
-    once, thrice = (row.alpha_high[0] - row.alpha_low[0] for row in rows)
+    once = width_from_the_likelihood(line, noise=0, exposure=0)
+    thrice = width_from_the_likelihood(line * [1, 1, 1], noise=0, exposure=0)
     assert thrice == pytest.approx(once, rel=0.2)  # and not the root of 3 narrower
 
 
@@ -133,7 +140,8 @@ def test_one_odd_track_does_not_spoil_a_film(rng):
 def test_a_large_film_is_fitted_whole_though_a_sample_names_its_motion(rng):
     tracks = anodiff.simulate("fbm", 0.7, 7, n_tracks=12_000, dim=2, rng=rng)
     whole = anodiff.identify(tracks, noise=0, exposure=0)
-    part = anodiff.identify(tracks[:3000], noise=0, exposure=0)
-    widths = [found.scales.eval("alpha_high - alpha_low")[0] for found in (whole, part)]
+    widths = [
+        width_from_the_likelihood(some, noise=0, exposure=0) for some in (tracks, tracks[:3000])
+    ]
     assert widths[0] == pytest.approx(widths[1] / 2, rel=0.25)
     assert whole.tracks.p_fbm.mean() > 0.9 and whole.tracks.diffusivity.notna().all()

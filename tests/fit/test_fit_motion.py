@@ -107,7 +107,7 @@ def test_a_given_noise_is_used_as_given_so_a_plateau_does_not_fit(rng):
 def test_with_no_exposure_the_noise_spans_all_and_says_what_it_assumes(rng):
     tracks = rng.normal(0, 0.1, (100, 50, 2)).cumsum(axis=1) + rng.normal(0, 0.03, (100, 50, 2))
     fit = anodiff.fit_motion(tracks, "brownian")
-    assert fit.parameters.eval("low < 0.03 < high")["noise"] and "for an exposure of" in str(fit)
+    assert fit.parameters.eval("low < 0.03 < high")["noise"] and "cannot be separated from motion blur" in str(fit)
 
 
 def test_few_steps_are_untested_and_bad_names_refused(rng):

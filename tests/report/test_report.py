@@ -59,7 +59,7 @@ def test_the_methods_say_what_was_done_and_nothing_else(nuclei):
         assert done in methods
     assert "fixed at 2" in methods and "n = 3 (a), 3 (b)" in methods and "t tests" in methods
     assert "drift" not in methods and "one film each" not in methods
-    assert not nuclei[2].select_points("details")  # what is folded would be lost in print
+    assert not nuclei[2].select("details")  # what is folded would be lost in print
 
 
 def test_a_named_motion_is_fitted_and_its_failure_is_said(film, saved):
