@@ -1,99 +1,208 @@
-"""What reading and cleaning found, in words."""
+"""The text of every finding, under the finding's code.
 
-DATA_MESSAGES = {
-    "drift": "a drift common to the tracks was removed ({speed:.2g} {unit})",
-    "flow": "the tracks go one way at their own speeds, {speed:.2g} {unit} on average, which is no "
-    "drift of the stage and was left in",
-    "cleaning_matters": "{doubt}, and the answer depends on it: over {lag:.3g} {time}, D is "
-    "{cleaned:.3g} {unit} as cleaned, but {raw:.3g} with {what} left in",
-    "pixel_locking": "positions crowd at the centres of pixels {size:.3g} {unit} wide (pixel "
-    "locking), and were spread evenly again",
-    "absent": "{count:,} points at {position} stand for an absent spot, and were dropped",
-    "filled": "{count:,} points were {how} by the tracker to fill gaps, and were dropped",
-    "jumps": "tracks were cut at jumps that their motion cannot explain (jumps: {count:,}, "
-    "tracks: {n_tracks:,})",
-    "leaps": "single points that leap away and back were dropped ({count:,})",
-    "periodic_box": "{count:,} steps cross the walls of a periodic box, and were unwrapped",
-    "dropped": "{count:,} rows were dropped ({why})",
-    "branches": "{count:,} tracks branch or repeat a frame, and were cut into segments",
-    "movies": "track numbers restart in each {columns}, so the tracks were parted by it",
-    "whole_pixels": "positions are rounded to a grid of {size:.3g}, which counts as noise",
-    "thinned": "steps are small beside the pixels, so only one frame in {count} was used",
-    "search_radius": "the steps end abruptly at {radius:.3g} {unit}: the tracker's search radius "
-    "has cut off the fastest motion",
-    "one_track": "no column names the tracks, so the file is taken for one track",
-    "dt_in_doubt": "the file's interval is 1 s or is in frames, as TrackMate writes for a film "
-    "that has none, so time is in frames: give the time between frames",
-    "uneven_times": "the times are uneven, and were put on a grid, which changes the time of a "
-    "step by {error:.1%} on average",
-    "unreadable": "{file} was not analysed: {why}",
-    "z_left_out": "z was left out, since a slice need not be as deep as a pixel is wide: give "
-    "the size of a slice",
-    "same_film": "these are the very tracks of {twin}, and so they count twice",
-    "not_selected": "{count:,} points left out ({why})",
-    "drift_removed": "a drift common to the tracks was removed",
-    "absent_dropped": "points that stand for an absent spot were dropped",
-    "filled_dropped": "points that only fill a gap were dropped",
-    "unlocked": "its positions were freed of pixel locking",
-    "unwrapped": "it was unwrapped at the walls of a periodic box",
-    "leap_dropped": "a point that leaps away and back was dropped",
-    "cut": "it was cut at a jump that its motion cannot explain (a mislinked spot?)",
-}
+Each text is one or more complete sentences. A warning says what happened, what that does to the
+result, and what the user can do about it. The notes on single tracks are one short sentence each,
+because they fill a column of a table.
 
+A text is a template for `str.format`, whose fields are the values of the `Finding`. One format is
+added to the usual ones: ``{count:noun=point}`` gives "1 point" or "1,200 points".
 
-FIT_MESSAGES = {
-    "left_out": "{count:,} of {total:,} tracks left out ({why})",
-    "too_few_steps": "too few steps to fit",
-    "mostly_prior": "it is too short to show its own exponent, which is therefore left empty",
-    "mixed_exponents": "the tracks do not share one exponent, so alpha is an average",
-    "not_plain_fbm": "alpha's interval allows for a K that switches, a slow drift or obstacles, "
-    "since the tracks look more like these than like plain FBM",
-    "camera_lag": "the persistence lasts only a frame or two, and a camera that lags would look "
-    "just the same",
-    "misfit": "{motion} is the likeliest, but the tracks differ grossly from it in {what}",
-    "close_rivals": "the tracks cannot tell {motions} apart",
-    "not_converged": "the fit of {what} did not converge",
-    "uneven_axes": "the motion spreads {ratio:.3g} times as much along one axis as along another, "
-    "and the diffusivity is their mean",
-    "films_only": "with one film for each condition, this cannot speak for the conditions",
-    "one_day": "with one {level} for each condition, this cannot speak for another {level}",
-    "few_steps": "{count:,} of {total:,} films have too few steps to be compared",
-    "other_calibration": "{count:,} of {total:,} films have another frame interval or unit: they "
-    "are compared, but not pooled",
-    "units_differ": "the films differ in their units or axes, so their MSDs are not all compared",
-    "too_short": "fewer than {fewest_points} points",
-    "repeated_frame": "a frame occurs twice",
-    "never_moves": "the position never changes",
-    "only_drift": "nothing is left once its drift is taken out",
-    "too_sparse": "too many frames are missing: too few points lie near each other in time",
-    "has_gaps": "it has missing frames",
-    "points_unused": "because of gaps, some of its points were not used",
-    "large_step": "one step is far larger than the rest (a mislinked spot, or a jump between "
-    "traps?)",
-    "unsteady": "the step size changes along the track (trapping, ageing or switching?)",
-    "spreads_less": "it spreads less at long times than FBM would (confined?)",
-    "spreads_more": "it spreads more at long times than FBM would (drifting or directed?)",
-    "looks_confined": "none of the five models: it looks confined",
-    "looks_drifting": "none of the five models: it seems to drift",
-    "looks_mislinked": "none of the five models: it has a jump (a mislinked spot?)",
-    "looks_immobile": "it looks immobile: its positions scatter no more than noise would",
-    "looks_brownian": "it looks like plain Brownian motion, which is a case of FBM, SBM and ATTM "
-    "alike",
-    "looks_rounded": "its positions are rounded to a grid coarser than its steps, which looks "
-    "like waiting",
-}
+Users filter their tables by the codes, so a code must not change.
+"""
 
-
-STATE_MESSAGES = {
-    "spread_only": "the tracks differ in their diffusivity, but none is seen to change",
-    "rate_bound": "the tracks are too short to show the rate from state {start} to {end}: "
-    "only a bound is given",
-    "long_dwell": "a dwell time that outlasts the tracks is given only as a bound, since a wrong "
-    "link would look just like its end (states: {states})",
-    "states_open": "the tracks leave it open whether there are {fewer} or {more} states",
-    "brief_state": "{more} states fit better, but one would last under {frames} frames, as "
-    "wrong links and outliers do, so it is not counted",
-    "unlike_axes": "the axes differ in their noise or motion, so states were sought in {used} only",
-    "rate_too_fast": "the frames may be too far apart to show the rate from state {start} to "
-    "{end}: only a bound is given",
+MESSAGES = {
+    # Reading a file or a table.
+    "unreadable": "The file {file} was not analysed: {why}",
+    "dropped": "The analysis ignores {count:noun=row} of the input ({why}).",
+    "branches": (
+        "A branch or a repeated frame was found in {count:noun=track}. "
+        "Each unbranched segment is analysed as a separate track."
+    ),
+    "movies": (
+        "The track numbers restart in each {columns}, so tracks that share a number are "
+        "treated as separate tracks."
+    ),
+    "one_track": (
+        "No column identifies the tracks, so the file is treated as a single track. "
+        "If it holds several tracks, say which column identifies them."
+    ),
+    "dt_in_doubt": (
+        "The file's frame interval is 1 s or 1 frame, which is what TrackMate writes for an "
+        "uncalibrated movie. Times are therefore given in frames. "
+        "To get seconds, give the time between frames (dt)."
+    ),
+    "uneven_times": (
+        "The times are unevenly spaced, and were rounded to a regular grid. "
+        "This changes the duration of a step by {error:.1%} on average."
+    ),
+    "z_left_out": (
+        "The z coordinate was left out, because the spacing of the slices is unknown and may "
+        "differ from the pixel size. To include z, give the spacing of the slices."
+    ),
+    "same_film": (
+        "These tracks are identical to the tracks of {twin}, so the same data are counted "
+        "twice. Check whether a file was copied by mistake."
+    ),
+    "not_selected": "As requested, the analysis leaves out {count:noun=point} {why}.",
+    # Cleaning, for the data set as a whole.
+    "drift": (
+        "The tracks share a drift of {speed:.2g} {unit}, which was subtracted. "
+        "If the particles themselves move in this way, turn off the drift correction."
+    ),
+    "flow": (
+        "The tracks move in a common direction at {speed:.2g} {unit} on average. "
+        "Each has its own speed, so this is not stage drift, and it was left in the data."
+    ),
+    "cleaning_matters": (
+        "The result depends on the cleaning, and {doubt}. "
+        "At a lag of {lag:.3g} {time}, the diffusion coefficient is {cleaned:.3g} {unit} after "
+        "cleaning, but {raw:.3g} {unit} with {what} left in. "
+        "If the motion is real, turn off this cleaning step."
+    ),
+    "pixel_locking": (
+        "The positions cluster at the centres of pixels {size:.3g} {unit} wide (pixel locking), "
+        "which distorts small steps. They were corrected so that they fill the pixels evenly."
+    ),
+    "absent": (
+        "The position {position} appears to be the tracker's placeholder for a missing particle, "
+        "so cleaning dropped {count:noun=point} at {position}."
+    ),
+    "filled": (
+        "Cleaning dropped {count:noun=point} that the tracker had {how} to fill gaps, "
+        "because such points are not measurements."
+    ),
+    "jumps": (
+        "Cleaning cut {n_tracks:noun=track} at {count:noun=jump} too large for the rest of the "
+        "motion. Such jumps are usually linking errors. If they are real, turn off the cutting "
+        "of jumps."
+    ),
+    "leaps": (
+        "Cleaning dropped {count:noun=outlier}, where a track jumps away for a single point and "
+        "then returns."
+    ),
+    "periodic_box": (
+        "The positions appear to be wrapped into a periodic box, so cleaning unwrapped "
+        "{count:noun=step} across its walls."
+    ),
+    "whole_pixels": (
+        "The positions are rounded to a grid with a spacing of {size:.3g}. "
+        "The rounding is treated as part of the localisation error."
+    ),
+    "thinned": (
+        "Most steps are smaller than the grid to which the positions are rounded, "
+        "so only one frame in {count} was used."
+    ),
+    "search_radius": (
+        "The step lengths end abruptly at {radius:.3g} {unit}, which is probably the tracker's "
+        "search radius. Longer steps are missing, so fast motion may be underestimated. "
+        "Repeat the tracking with a larger search radius."
+    ),
+    # Cleaning, for a single track.
+    "drift_removed": "A drift common to the tracks was subtracted.",
+    "absent_dropped": "Points at which the particle was not detected were dropped.",
+    "filled_dropped": "Points that the tracker added to fill a gap were dropped.",
+    "unlocked": "The positions were corrected for pixel locking.",
+    "unwrapped": "The track was unwrapped at the walls of a periodic box.",
+    "leap_dropped": "An outlying point was dropped.",
+    "cut": "The track was cut at a jump, which may be a linking error.",
+    # Fitting or identifying a motion, for the data set as a whole.
+    "left_out": "The analysis left out {count:,} of {total:noun=track}. In each case, {why}.",
+    "too_few_steps": "There are too few steps to fit a model. More or longer tracks are needed.",
+    "mixed_exponents": (
+        "The tracks do not share one exponent, so the reported α is an average over the tracks."
+    ),
+    "not_plain_fbm": (
+        "The tracks look less like pure fractional Brownian motion than like motion with a "
+        "switching diffusivity, a slow drift or obstacles. "
+        "The interval of α allows for these alternatives."
+    ),
+    "camera_lag": (
+        "The persistence lasts only a frame or two. A camera that carries part of each image "
+        "over to the next has the same effect, so check the camera on particles that are known "
+        "to diffuse freely."
+    ),
+    "misfit": (
+        "The most probable motion is {motion}, but the tracks differ greatly from it in {what}. "
+        "Its parameters may therefore be misleading."
+    ),
+    "close_rivals": (
+        "The data cannot distinguish between {motions}. More or longer tracks may decide."
+    ),
+    "not_converged": (
+        "The fit of {what} did not converge, so its estimates and intervals may be unreliable."
+    ),
+    "uneven_axes": (
+        "The diffusivity is {ratio:.3g} times as large along one axis as along another, and the "
+        "reported value is the mean over the axes. If the motion should be isotropic, check the "
+        "calibration of each axis."
+    ),
+    # Comparing movies and conditions.
+    "films_only": (
+        "With only one movie in each condition, this compares the movies and not the conditions. "
+        "Record replicates to compare the conditions."
+    ),
+    "one_day": (
+        "With only one {level} in each condition, the result may not hold for another {level}."
+    ),
+    "few_steps": (
+        "The comparison leaves out {count:,} of {total:noun=movie} for having too few steps."
+    ),
+    "other_calibration": (
+        "The frame interval or the unit differs in {count:,} of {total:noun=movie}. "
+        "Such movies count in the comparisons, but are left out of the pooled fit."
+    ),
+    "units_differ": (
+        "The movies differ in their units or axes, so not all of their MSDs can be compared. "
+        "Check the calibration of each movie."
+    ),
+    # Why a single track was not analysed. `left_out` quotes these after "In each case,".
+    "too_short": "The track has fewer than {fewest_points} points.",
+    "repeated_frame": "The same frame occurs twice in the track.",
+    "never_moves": "The position never changes.",
+    "only_drift": "No motion remains once the track's drift is subtracted.",
+    "too_sparse": "Too many frames are missing.",
+    "has_gaps": "The track has missing frames.",
+    # Reasons to doubt the fit or the classification of a single track.
+    "mostly_prior": "The track is too short to determine its own exponent, which is left empty.",
+    "points_unused": "Some points were not used, because of gaps in the track.",
+    "large_step": "One step is far larger than the rest: a mislinked spot, or a hop between traps.",
+    "unsteady": "The step size changes along the track, as in trapping, ageing or switching.",
+    "spreads_less": "The track spreads less than FBM at long times, so it may be confined.",
+    "spreads_more": "The track spreads more than FBM at long times, so it may be directed.",
+    "looks_confined": "The track matches none of the five models, and looks confined.",
+    "looks_drifting": "The track matches none of the five models, and seems to drift.",
+    "looks_mislinked": (
+        "The track matches none of the five models, and has a jump that may be a linking error."
+    ),
+    "looks_immobile": "The particle looks immobile: its positions scatter like pure noise.",
+    "looks_brownian": "The motion looks Brownian, which is a special case of FBM, SBM and ATTM.",
+    "looks_rounded": "The positions are rounded to a coarse grid, which mimics waiting times.",
+    # Finding states of motion.
+    "spread_only": (
+        "The tracks differ in their diffusivity, but no track is seen to switch between states."
+    ),
+    "rate_bound": (
+        "The tracks are too short to determine the rate from state {start} to state {end}, "
+        "so only a bound is given."
+    ),
+    "rate_too_fast": (
+        "Switching from state {start} to state {end} may be too fast for the frame rate, so only "
+        "a bound on its rate is given. A shorter frame interval may resolve it."
+    ),
+    "long_dwell": (
+        "Only a lower bound is given for a dwell time that is longer than the tracks (states: "
+        "{states}). Few such visits are seen to end, and a linking error looks like such an end."
+    ),
+    "states_open": (
+        "The data cannot decide between {fewer} and {more} states, so the simpler model is "
+        "reported. To fit the other, give the number of states."
+    ),
+    "brief_state": (
+        "A model with {more} states fits better, but one of its states would last under {frames} "
+        "frames. Linking errors and outliers have that effect, so the state is not counted."
+    ),
+    "unlike_axes": (
+        "The axes differ in their localisation error or their motion, so the states were fitted "
+        "to {used} only."
+    ),
 }

@@ -41,7 +41,7 @@ def usual_spelling(unit: str | None) -> str | None:
 
 def as_printed(unit: str) -> str:
     """Return a table's unit, such as ``µm^2/s``, as a sentence has it."""
-    return unit.replace("^2", "²").replace("length unit", "a.u.")
+    return unit.replace("^2", "²").replace("^alpha", "^α").replace("length unit", "a.u.")
 
 
 def is_length(unit: str | None) -> bool:

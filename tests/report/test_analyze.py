@@ -98,7 +98,7 @@ def test_one_answer_in_any_unit_and_single_films_speak_only_for_themselves(film,
 
     large, small = ("um", 1, "s", 0.01), ("nm", 1000, "ms", 10)
     first = run(large, large)
-    assert "the films differ" in str(first) and "cannot speak" in " ".join(str(first).split())
+    assert "the films differ" in str(first) and "one movie" in " ".join(str(first).split())
     for other in (run(small, small), run(large, small)):
         pd.testing.assert_frame_equal(other.differences, first.differences, rtol=2e-3)
     digest = hashlib.sha256(Path("1.csv").read_bytes()).hexdigest()

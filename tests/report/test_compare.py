@@ -109,7 +109,7 @@ def test_the_error_rate_is_shared_among_pairs_and_quantities():
     assert wide.alpha_difference_high[0] == pytest.approx(stats.norm.isf(0.025 / 4) * 5**0.5, 1e-4)
     ratio = np.exp(stats.norm.isf(0.025 / 12) * 2**0.5)
     assert wide.diffusivity_ratio_high[0] == pytest.approx(2 * ratio, rel=1e-3)
-    assert list(long.kind[:2]) == ["difference", "ratio"] and "one film" in long.note[0]
+    assert list(long.kind[:2]) == ["difference", "ratio"] and "one movie" in long.note[0]
 
 
 @pytest.mark.parametrize(("n_conditions", "n_pairs"), [(1, 0), (12, 66), (200, 199)])

@@ -162,7 +162,7 @@ def test_a_drift_far_larger_than_the_steps_costs_no_digits(rng):
     line = np.arange(5000)[:, None] * [1e7, -3e7]
     fits = anodiff.fit_fbm([still, still + line, line], drift=True)
     assert fits.alpha[1] == pytest.approx(fits.alpha[0], abs=1e-3)
-    assert np.isnan(fits.alpha[2]) and "nothing is left" in fits.note[2]
+    assert np.isnan(fits.alpha[2]) and "only_drift" in fits.findings[2]
 
 
 def test_a_drift_of_its_own_changes_nothing_if_allowed(rng):
@@ -189,7 +189,7 @@ def test_a_bad_track_gets_a_reason_and_stops_no_other(rng):
     )
     assert fits.alpha.notna().tolist() == [True, False, False, False, False]
     for note, words in zip(
-        fits.note[1:], ["fewer", "twice", "never", "near each other"], strict=True
+        fits.note[1:], ["fewer", "twice", "never", "frames are missing"], strict=True
     ):
         assert words in note
 
