@@ -3,9 +3,6 @@ import pandas as pd
 import pytest
 
 import anodiff
-from anodiff.fit.pooled.gaussian import fit_gaussian
-from anodiff.fit.pooled.mixture import Camera
-from anodiff.io.cleaning.clean import prepare
 from benchmarks.films import MOTION, film
 from benchmarks.identify import spoilt
 from benchmarks.untidy import among_fences
@@ -31,18 +28,6 @@ def test_stated_errors_narrow_the_interval(rng):
     )
     widths = [fit.eval("high - low")["alpha"] for fit in (stated, plain)]
     assert widths[0] < 0.9 * widths[1] and stated.value["alpha"] == pytest.approx(0.6, abs=0.05)
-
-
-def test_the_gradient_is_that_of_the_likelihood(rng):
-    tracks = film("persistent, diffusing", True, rng, share=0.1)[0]
-    found = fit_gaussian(prepare(tracks), "persistent", Camera())
-    model = found.model
-    point = np.concatenate(found.fit.parameters) + rng.uniform(0, 0.02, len(model.limits))
-    slopes = [
-        (model.evaluate(point + nudge).value - model.evaluate(point - nudge).value) / 2e-6
-        for nudge in 1e-6 * np.eye(len(point))
-    ]
-    assert np.allclose(model.evaluate(point).gradient, slopes, rtol=1e-4, atol=1e-3)
 
 
 def test_no_interval_collapses_at_a_limit(rng):

@@ -1,7 +1,38 @@
-"""The compiled loops that integrate unknown amplitudes and positions out of the likelihood.
+"""The compiled linear algebra of the likelihood: Gaussian elimination, for many hypotheses at once.
 
-The hypotheses are on every array's last axis, and are the innermost loop, which fills the vector
-units. LAPACK would take their small matrices one at a time.
+Each function here leads to the quadratic form Q = y' C⁻¹ y and to log det C, for data y with the
+covariance matrix C. A *series* is one axis of one track.
+
+For a chain of a few points, `chain_terms` builds C and eliminates it directly.
+
+For a piece of a track, y holds the sine modes of the steps, and the model is
+
+    y = B z + independent errors, whose variances form the diagonal matrix D.
+
+The *unknowns* z are the amplitude of each boundary term (`spectrum.py`), and then each missing
+position. The amplitudes have Gaussian priors with the variances a, and the positions have flat
+priors. Let P be the diagonal matrix of these priors' precisions. Integrating z out gives, by the
+Woodbury identity and the matrix determinant lemma,
+
+    G = B' D⁻¹ B + P,    b = B' D⁻¹ y,
+    Q = y' D⁻¹ y - b' G⁻¹ b,
+    log det C = log det D + Σ log |a| + log |det G|.
+
+D is constant within each band of modes. So `band_products` sums the products of y and of the
+columns of B over each band, once. `piece_terms` then forms G and b for every hypothesis from those.
+
+Both cases end in `_eliminate`, which takes a *packed system*: the upper triangle of [G | b], stored
+row after row along the first axis of an array. For two unknowns and two series, the entries are
+
+    G00, G01, b0 of series 0, b0 of series 1, G11, b1 of series 0, b1 of series 1.
+
+The hypotheses are on the last axis of that array, and in the innermost loop, which the compiler
+vectorises. LAPACK would take these small matrices one at a time, which is far slower. Loops are
+written out because array expressions would allocate temporary arrays. The option "contract" allows
+fused multiply-adds, and the error model "numpy" omits checks for division by zero.
+
+All the compiled functions are in this one file, because Numba renews a function's cache only when
+that function's own file changes.
 """
 
 from typing import NamedTuple
@@ -11,152 +42,352 @@ import numpy as np
 from anodiff.utils.compiled import compiled
 from anodiff.utils.validation import Array
 
-_AT_ONCE = 4  # rows; taking several spares most of the loads and stores
-_CACHE_LINE = 8  # numbers
-_PIVOTS_BEFORE_OVERFLOW = 16
+# Subtracting four rows in one pass saves most loads and stores. `_subtract_rows` spells them out.
+_ROWS_PER_PASS = 4
+# The number of float64 values in a cache line of 64 bytes.
+_CACHE_LINE = 8
+# A logarithm is slow, so this many pivots are multiplied first. Many more could overflow.
+_PIVOTS_PER_LOGARITHM = 16
 
 
-class Tables(NamedTuple):
-    """What the likelihood of one length of track needs to know about the hypotheses."""
+class CovarianceTables(NamedTuple):
+    """What a piece of one length needs to know about the hypotheses.
 
-    own: Array  # (band, motion): the variance without the shapes and the noise
-    decays: Array  # (shape, motion)
-    priors: Array  # (shape, motion): the precision of its amplitude
-    white: Array  # (level, motion): the noise's variance
-    log_det: Array  # by hypothesis: of the variances of the bands and the amplitudes
-    end_to_end: Array  # by hypothesis: the variance of the way from the first point to the last
-    log_slow_variances: (
-        Array  # (motion, mode): of the slowest modes' whole variance, without the noise
-    )
-
-
-@compiled(fastmath={"contract"}, error_model="numpy")
-def piece_likelihood(
-    products: tuple[Array, ...], n_missing: int, tables: Tables, band: tuple[Array, ...]
-) -> tuple[Array, Array]:
-    """Return the squares (track, hypothesis), and the log-determinant of one axis.
-
-    The unknowns are each shape's amplitude, and then each missing position. One level of noise is
-    taken at a time, so that all the work stays in the processor's cache.
+    A hypothesis is a motion at a level of noise. In the first four arrays, a motion may be listed
+    several times, each time with some of its levels.
     """
-    (power, by_base, by_missing), (white, sizes, parities) = products, band
-    (n_levels, n_motions), n_shapes, n_bands = tables.white.shape, len(parities), len(white)
-    n_tracks, n_later, size = len(power), by_base.shape[1], n_shapes + n_missing
-    factors = np.empty((n_shapes, n_bands, n_motions))
-    for shape, b in np.ndindex(n_shapes, n_bands):
-        for m in range(n_motions):
-            factors[shape, b, m] = white[b] / (white[b] + tables.decays[shape, m])
-    system = _workspace(n_shapes * (n_shapes + 1 + 2 * n_later) // 2 + len(by_missing), n_motions)
-    precision, shaped = np.empty((n_bands, n_motions)), np.empty((n_bands, n_motions))
-    unexplained = np.empty((n_tracks, n_motions))
-    squares, log_det = np.empty((n_tracks, n_motions, n_levels)), np.zeros((n_levels, n_motions))
-    for level in range(n_levels):
-        row = 0
-        for b in range(n_bands):
-            for m in range(n_motions):
-                precision[b, m] = 1 / (tables.own[b, m] + white[b] * tables.white[level, m])
-        for shape, parity in enumerate(parities):
-            for b in range(n_bands):
-                for m in range(n_motions):
-                    shaped[b, m] = precision[b, m] * factors[shape, b, m]
-            system[row : row + n_shapes - shape] = 0
-            for m in range(n_motions):
-                system[row, m] = tables.priors[shape, m]
-            for other in range(shape, n_shapes):
-                total = system[row]
-                for b in range(n_bands * (parities[other] == parity)):
-                    weight, factor = sizes[parity, b], factors[other, b]
-                    for m in range(n_motions * (weight > 0)):
-                        total[m] += weight * shaped[b, m] * factor[m]
-                row += 1
-            np.dot(by_base[parity], shaped, system[row : row + n_later])
-            row += n_later
-        if n_missing:
-            np.dot(by_missing, precision, system[row : row + len(by_missing)])
-        np.dot(power, precision, unexplained)
-        _eliminate(system, size, n_later - n_missing, unexplained, log_det[level])
-        for track in range(n_tracks):
-            for m in range(n_motions):
-                squares[track, m, level] = unexplained[track, m]
-    return squares.reshape(n_tracks, -1), tables.log_det + log_det.T.ravel()
+
+    diagonal: Array  # (n_bands, n_motions): D without the noise
+    decays: Array  # (n_terms, n_motions): of the boundary terms
+    prior_precisions: Array  # (n_terms, n_motions): 1 / a
+    noise_variances: Array  # (n_levels, n_motions)
+    log_det: Array  # (n_hypotheses,): log det D + Σ log |a|
+    end_to_end_variance: Array  # (n_hypotheses,): of the displacement over the whole piece
+    log_slow_variances: Array  # (n_motions, n_modes): of the slowest modes, without the noise
 
 
-@compiled(fastmath={"contract"})
-def dense_chain(msd: Array, white: Array, weights: Array, links: Array) -> tuple[Array, Array]:
-    """Return the squares and log-determinants of the moves `links` (link, group, series).
+class BandProducts(NamedTuple):
+    """Products of pairs of vectors of modes, summed over each band."""
 
-    `msd` is by pair of points and motion. Each group has its own `weights` of the points' noise.
-    """
-    size, n_groups, n_series = links.shape
-    n_motions, n_levels = white.shape
-    squares, log_det = np.zeros((n_groups, n_series, white.size)), np.zeros((n_groups, white.size))
-    system = _workspace(size * (size + 1) // 2 + size * n_series, white.size)
-    for group in range(n_groups):
-        pair = 0
-        for i in range(size):
-            for j in range(i, size):
-                share = weights[group, i + 1] * ((i == j) - (i + 1 == j))
-                share += weights[group, i] * (i == j)
-                for m in range(n_motions):
-                    signal = msd[i, j + 1, m] + msd[i + 1, j, m] - msd[i, j, m]
-                    signal = (signal - msd[i + 1, j + 1, m]) / 2
-                    for level in range(n_levels):
-                        system[pair, m * n_levels + level] = signal + share * white[m, level]
-                pair += 1
-            for series in range(n_series):
-                system[pair] = links[i, group, series]
-                pair += 1
-        _eliminate(system, size, n_series, squares[group], log_det[group])
-    return -squares, log_det
+    power: Array  # (n_tracks, n_bands): each track with itself, summed over its axes
+    with_profiles: Array  # (2, n_missing + n_series, n_bands): each profile with each vector
+    with_missing: Array  # (n_entries, n_bands): the missing positions' rows of the packed system
 
 
 @compiled()
-def _workspace(n_rows: int, n_columns: int) -> Array:
-    """Return zeros that start on a cache line, with spare rows for `_eliminate` to run into."""
-    size = (n_rows + _AT_ONCE - 1) * n_columns
-    room = np.zeros(size + _CACHE_LINE)
-    start = -(np.int64(room.ctypes.data) // room.itemsize) % _CACHE_LINE
-    return room[start : start + size].reshape(-1, n_columns)
+def band_products(modes: Array, missing: Array, edges: Array, profiles: Array) -> BandProducts:
+    """Reduce a piece to the sums that its likelihood needs, whatever the hypothesis.
+
+    `modes` has shape (n_tracks, dim, n_steps), and `missing` lists the missing frames. `edges`
+    and `profiles` are those of `spectrum.Bands`.
+    """
+    n_tracks, dim, n_steps = modes.shape
+    n_missing = len(missing)
+    n_bands = len(edges) - 1
+
+    # The vectors are each missing position's column of B, and then each series.
+    vectors = modes.reshape(-1, n_steps)
+    if n_missing:
+        vectors = np.vstack((_modes_of_unit_shifts(missing, n_steps), vectors))
+
+    power = np.zeros((n_tracks, n_bands))
+    with_profiles = np.zeros((2, len(vectors), n_bands))
+    with_missing = np.zeros((_packed_length(n_missing, len(vectors)), n_bands))
+    entry = 0
+    for index, vector in enumerate(vectors):
+        _add_band_sums(vector, profiles[0], edges, with_profiles[0, index])
+        _add_band_sums(vector, profiles[1], edges, with_profiles[1, index])
+        if index < n_missing:
+            for later_vector in vectors[index:]:
+                _add_band_sums(vector, later_vector, edges, with_missing[entry])
+                entry += 1
+        else:
+            track = (index - n_missing) // dim
+            _add_band_sums(vector, vector, edges, power[track])
+    return BandProducts(power, with_profiles, with_missing)
 
 
-@compiled(inline="always")
-def _dot(start: float, a: tuple[float, ...], b: tuple[float, ...]) -> float:
-    return start + a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3]
+@compiled(fastmath={"contract"})
+def _add_band_sums(left: Array, right: Array, edges: Array, sums: Array) -> None:
+    """Add the sum of ``left * right`` over each band to `sums`."""
+    for band in range(len(sums)):
+        total = 0.0
+        # Unsigned indices spare Numba its check for negative ones.
+        for mode in range(np.uint64(edges[band]), np.uint64(edges[band + 1])):
+            total += left[mode] * right[mode]
+        sums[band] += total
+
+
+@compiled(fastmath={"contract"})
+def _modes_of_unit_shifts(frames: Array, n_steps: int) -> Array:
+    """Return the change in the modes when the position at each of these frames moves by 1.
+
+    That lengthens one step and shortens the next. The overall sign does not matter.
+    """
+    modes = np.empty((len(frames), n_steps))
+    for row, frame in enumerate(frames):
+        # The sines of successive modes come from repeated rotation, which is faster than `sin`.
+        step_numbers = np.array([frame, frame + 1])
+        rotation_before, rotation_after = np.exp(1j * np.pi / (n_steps + 1) * step_numbers)
+        wave_before = np.sqrt(2 / (n_steps + 1)) + 0j
+        wave_after = wave_before
+        for mode in range(n_steps):
+            wave_before *= rotation_before
+            wave_after *= rotation_after
+            modes[row, mode] = wave_after.imag - wave_before.imag
+    return modes
 
 
 @compiled(fastmath={"contract"}, error_model="numpy")
-def _eliminate(system: Array, size: int, n_series: int, squares: Array, log_det: Array) -> None:
-    """Take what `size` unknowns explain out of `squares`, and add their log-determinant.
+def piece_terms(
+    products: BandProducts,
+    n_missing: int,
+    tables: CovarianceTables,
+    noise_spectrum: Array,
+    profile_power: Array,
+    parities: Array,
+) -> tuple[Array, Array]:
+    """Return Q (n_tracks, n_hypotheses), and log det C of one axis (n_hypotheses,).
 
-    `system` holds each unknown's products with itself, the later ones and every series, and is
-    overwritten. Each row of `squares` serves an equal run of the series.
+    The last three arguments are those of `spectrum.Bands`.
     """
-    width, n_hypotheses, dim = size + n_series, system.shape[1], n_series // len(squares)
-    starts = np.arange(size) * (2 * width - 1 - np.arange(size)) // 2  # of a row's column 0
-    determinant = np.ones(n_hypotheses)
-    inverses, factors = _workspace(size, n_hypotheses), _workspace(_AT_ONCE, n_hypotheses)
-    for row in range(size):
-        own = system[starts[row] + row :]
-        for first in range(0, row, _AT_ONCE):
-            # Rows from this one on have inverses of zero, and so count for nothing.
-            a, b = system[starts[first] + row :], system[starts[min(first + 1, row - 1)] + row :]
-            c = system[starts[min(first + 2, row - 1)] + row :]
-            d, inverse = system[starts[min(first + 3, row - 1)] + row :], inverses[first:]
-            for h in range(n_hypotheses):
-                factors[0, h], factors[1, h] = -a[0, h] * inverse[0, h], -b[0, h] * inverse[1, h]
-                factors[2, h], factors[3, h] = -c[0, h] * inverse[2, h], -d[0, h] * inverse[3, h]
-            for j in range(width - row):
-                for h in range(n_hypotheses):
-                    x = factors[0, h], factors[1, h], factors[2, h], factors[3, h]
-                    own[j, h] = _dot(own[j, h], x, (a[j, h], b[j, h], c[j, h], d[j, h]))
+    n_levels, n_motions = tables.noise_variances.shape
+    n_tracks, n_bands = products.power.shape
+    n_vectors = products.with_profiles.shape[1]
+    n_series = n_vectors - n_missing
+    n_terms = len(parities)
+    n_unknowns = n_terms + n_missing
+
+    # A boundary term's column of B is its profile times these factors.
+    decay_factors = np.empty((n_terms, n_bands, n_motions))
+    for term, band in np.ndindex(n_terms, n_bands):
+        noise = noise_spectrum[band]
+        for motion in range(n_motions):
+            decay_factors[term, band, motion] = noise / (noise + tables.decays[term, motion])
+
+    system = _aligned_zeros(_packed_length(n_unknowns, n_unknowns + n_series), n_motions)
+    precision = np.empty((n_bands, n_motions))  # D⁻¹
+    weighted = np.empty((n_bands, n_motions))  # D⁻¹ times one term's decay factors
+    level_form = np.empty((n_tracks, n_motions))
+    quadratic_form = np.empty((n_tracks, n_motions, n_levels))
+    log_det = np.zeros((n_levels, n_motions))
+
+    # Taking one level of noise at a time keeps all the work in the processor's cache.
+    for level in range(n_levels):
+        for band in range(n_bands):
+            for motion in range(n_motions):
+                from_noise = noise_spectrum[band] * tables.noise_variances[level, motion]
+                precision[band, motion] = 1 / (tables.diagonal[band, motion] + from_noise)
+
+        # Fill each boundary term's row: against the terms, and then against the other vectors.
+        entry = 0
+        for term, parity in enumerate(parities):
+            for band in range(n_bands):
+                for motion in range(n_motions):
+                    factor = decay_factors[term, band, motion]
+                    weighted[band, motion] = precision[band, motion] * factor
+
+            system[entry : entry + n_terms - term] = 0
+            for motion in range(n_motions):
+                system[entry, motion] = tables.prior_precisions[term, motion]
+            for other in range(term, n_terms):
+                if parities[other] == parity:  # Terms of opposite parity have no mode in common.
+                    _add_over_bands(
+                        profile_power[parity], weighted, decay_factors[other], system[entry]
+                    )
+                entry += 1
+
+            np.dot(products.with_profiles[parity], weighted, system[entry : entry + n_vectors])
+            entry += n_vectors
+
+        # The remaining rows are those of the missing positions.
+        if n_missing:
+            n_entries = len(products.with_missing)
+            np.dot(products.with_missing, precision, system[entry : entry + n_entries])
+
+        np.dot(products.power, precision, level_form)
+        _eliminate(system, n_unknowns, n_series, level_form, log_det[level])
+        for track in range(n_tracks):
+            for motion in range(n_motions):
+                quadratic_form[track, motion, level] = level_form[track, motion]
+
+    return quadratic_form.reshape(n_tracks, -1), tables.log_det + log_det.T.ravel()
+
+
+@compiled(inline="always")
+def _add_over_bands(weights: Array, left: Array, right: Array, total: Array) -> None:
+    """Add ``weights @ (left * right)`` to `total`. Both factors have shape (n_bands, n_motions)."""
+    for band in range(len(weights)):
+        weight = weights[band]
+        if weight > 0:
+            for motion in range(len(total)):
+                total[motion] += weight * left[band, motion] * right[band, motion]
+
+
+@compiled(fastmath={"contract"})
+def chain_terms(
+    msd: Array, noise_variances: Array, noise_weights: Array, links: Array
+) -> tuple[Array, Array]:
+    """Return Q and log det C for the displacements between successive points of a chain.
+
+    Link i goes from point i to point i + 1. The motion gives links i and j the covariance
+    [MSD(i, j + 1) + MSD(i + 1, j) - MSD(i, j) - MSD(i + 1, j + 1)] / 2. The noise of a point adds
+    to the variance of both its links, and is subtracted from their covariance.
+
+    Parameters
+    ----------
+    msd : ndarray, shape (n_points, n_points, n_motions)
+        The MSD between each pair of points.
+    noise_variances : ndarray, shape (n_motions, n_levels)
+    noise_weights : ndarray, shape (n_groups, n_points)
+        Each point's factor on the noise variance. A group is a set of series that share these.
+    links : ndarray, shape (n_points - 1, n_groups, n_series)
+
+    Returns
+    -------
+    quadratic_form : ndarray, shape (n_groups, n_series, n_hypotheses)
+    log_det : ndarray, shape (n_groups, n_hypotheses)
+    """
+    n_links, n_groups, n_series = links.shape
+    n_motions, n_levels = noise_variances.shape
+    n_hypotheses = n_motions * n_levels
+    negative_form = np.zeros((n_groups, n_series, n_hypotheses))
+    log_det = np.zeros((n_groups, n_hypotheses))
+    system = _aligned_zeros(_packed_length(n_links, n_links + n_series), n_hypotheses)
+
+    for group in range(n_groups):
+        entry = 0
+        for i in range(n_links):
+            for j in range(i, n_links):
+                noise_weight = 0.0
+                if j == i:
+                    noise_weight = noise_weights[group, i + 1] + noise_weights[group, i]
+                elif j == i + 1:
+                    noise_weight = -noise_weights[group, i + 1]
+
+                for motion in range(n_motions):
+                    crossed = msd[i, j + 1, motion] + msd[i + 1, j, motion]
+                    from_motion = (crossed - msd[i, j, motion] - msd[i + 1, j + 1, motion]) / 2
+                    for level in range(n_levels):
+                        from_noise = noise_weight * noise_variances[motion, level]
+                        system[entry, motion * n_levels + level] = from_motion + from_noise
+                entry += 1
+
+            for series in range(n_series):
+                system[entry] = links[i, group, series]
+                entry += 1
+
+        # Here G is C itself and b is y, so this subtracts Q from zero.
+        _eliminate(system, n_links, n_series, negative_form[group], log_det[group])
+    return -negative_form, log_det
+
+
+@compiled(fastmath={"contract"}, error_model="numpy")
+def _eliminate(
+    system: Array, n_unknowns: int, n_series: int, quadratic_form: Array, log_det: Array
+) -> None:
+    """Subtract b' G⁻¹ b from `quadratic_form`, and add log |det G| to `log_det`, in place.
+
+    This is the LDL' factorisation, row by row. Unlike Cholesky's, it allows the negative pivots
+    that a boundary term of negative variance gives.
+
+    Parameters
+    ----------
+    system : ndarray, shape (n_entries, n_hypotheses)
+        The packed system, which is overwritten.
+    quadratic_form : ndarray, shape (n_tracks, n_hypotheses)
+        Each track has ``n_series // n_tracks`` successive series, whose terms are summed.
+    log_det : ndarray, shape (n_hypotheses,)
+    """
+    n_columns = n_unknowns + n_series
+    n_hypotheses = system.shape[1]
+    series_per_track = n_series // len(quadratic_form)
+
+    # The entry in `row` and `column` is system[offsets[row] + column].
+    rows = np.arange(n_unknowns)
+    offsets = rows * (2 * n_columns - 1 - rows) // 2
+
+    pivot_product = np.ones(n_hypotheses)
+    inverse_pivots = _aligned_zeros(n_unknowns, n_hypotheses)
+    multipliers = _aligned_zeros(_ROWS_PER_PASS, n_hypotheses)
+
+    for row in range(n_unknowns):
+        # Each of these views holds one row, from column `row` on.
+        target = system[offsets[row] + row :]
+        for first in range(0, row, _ROWS_PER_PASS):
+            # If fewer than four earlier rows remain, the last is repeated. The repeats have no
+            # effect, because the inverse pivots from `row` on are still zero.
+            last = row - 1
+            earlier_rows = (
+                system[offsets[first] + row :],
+                system[offsets[min(first + 1, last)] + row :],
+                system[offsets[min(first + 2, last)] + row :],
+                system[offsets[min(first + 3, last)] + row :],
+            )
+            _subtract_rows(
+                target, n_columns - row, earlier_rows, inverse_pivots[first:], multipliers
+            )
+
         for h in range(n_hypotheses):
-            determinant[h] *= own[0, h]
-            inverses[row, h] = 1 / own[0, h]
-        if (size - 1 - row) % _PIVOTS_BEFORE_OVERFLOW == 0:
+            pivot_product[h] *= target[0, h]
+            inverse_pivots[row, h] = 1 / target[0, h]
+
+        n_rows_left = n_unknowns - 1 - row
+        if n_rows_left % _PIVOTS_PER_LOGARITHM == 0:
             for h in range(n_hypotheses):
-                log_det[h] += np.log(abs(determinant[h]))
-                determinant[h] = 1
+                log_det[h] += np.log(abs(pivot_product[h]))
+                pivot_product[h] = 1
+
         for series in range(n_series):
-            products, left = own[size - row + series], squares[series // dim]
+            reduced_b = target[n_unknowns - row + series]
+            track_form = quadratic_form[series // series_per_track]
             for h in range(n_hypotheses):
-                left[h] -= products[h] ** 2 * inverses[row, h]
+                track_form[h] -= reduced_b[h] ** 2 * inverse_pivots[row, h]
+
+
+@compiled(inline="always")
+def _subtract_rows(
+    target: Array,
+    n_columns: int,
+    earlier_rows: tuple[Array, ...],
+    inverse_pivots: Array,
+    multipliers: Array,
+) -> None:
+    """Eliminate four earlier rows from the first `n_columns` entries of `target`.
+
+    A row's multiplier is its entry in the target's column, divided by its pivot. `multipliers` is
+    scratch space. The index h runs over the hypotheses.
+    """
+    row_0, row_1, row_2, row_3 = earlier_rows
+    n_hypotheses = target.shape[1]
+    for h in range(n_hypotheses):
+        multipliers[0, h] = -row_0[0, h] * inverse_pivots[0, h]
+        multipliers[1, h] = -row_1[0, h] * inverse_pivots[1, h]
+        multipliers[2, h] = -row_2[0, h] * inverse_pivots[2, h]
+        multipliers[3, h] = -row_3[0, h] * inverse_pivots[3, h]
+
+    for column in range(n_columns):
+        for h in range(n_hypotheses):
+            target[column, h] = (
+                target[column, h]
+                + multipliers[0, h] * row_0[column, h]
+                + multipliers[1, h] * row_1[column, h]
+                + multipliers[2, h] * row_2[column, h]
+                + multipliers[3, h] * row_3[column, h]
+            )
+
+
+@compiled(inline="always")
+def _packed_length(n_rows: int, n_columns: int) -> int:
+    """Count the entries of a matrix that lie on or above its diagonal."""
+    return n_rows * (2 * n_columns - n_rows + 1) // 2
+
+
+@compiled()
+def _aligned_zeros(n_rows: int, n_columns: int) -> Array:
+    """Return zeros that start on a cache line, with spare rows for `_subtract_rows` to read."""
+    size = (n_rows + _ROWS_PER_PASS - 1) * n_columns
+    buffer = np.zeros(size + _CACHE_LINE)
+    address = np.int64(buffer.ctypes.data) // buffer.itemsize
+    start = -address % _CACHE_LINE
+    return buffer[start : start + size].reshape(-1, n_columns)

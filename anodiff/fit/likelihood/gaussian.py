@@ -1,51 +1,113 @@
-"""The Gaussian likelihood of a batch of tracks, under a whole grid of hypotheses at once."""
+"""The Gaussian likelihood of a batch of tracks, under many hypotheses at once.
 
-from itertools import chain as in_turn
+A *hypothesis* is a motion, given by its MSD, together with a variance of the localisation noise.
+It fixes the covariance matrix C of a track's n steps x, up to a scale factor v. Then
+
+    -2 log L = Q / v + log det C + n log v + constant,    where Q = x' C⁻¹ x.
+
+This module returns the quadratic form Q and the log-determinant, so that a caller can fit v or
+integrate it out. The axes of a track are independent, and their terms add.
+
+Inverting C would cost n³ operations for each hypothesis. So `pieces.cut_tracks` first divides a
+track into parts of two kinds, whose terms also add:
+
+- A *piece* is a run of steps with few missing frames. Its sine transform has a covariance that is
+  diagonal apart from a few terms (`spectrum.py`), which is cheap to invert. The diagonal part
+  alone would be an approximation like that of Whittle (1953), which the further terms correct.
+- A *chain* is a short sequence of points, for which C is built and inverted in full.
+
+If a track has several pieces, their end points form chains. The likelihood is then that of the
+chains, times that of each piece given its end-to-end displacement. This keeps the correlation
+between pieces, which is strong if the motion has a lasting velocity.
+
+References
+----------
+Whittle (1953), Estimation and information in stationary time series, Ark. Mat. 2, 423.
+"""
 
 import numpy as np
 
-from anodiff.fit.likelihood.elimination import dense_chain, piece_likelihood
+from anodiff.fit.likelihood.elimination import band_products, chain_terms, piece_terms
 from anodiff.fit.likelihood.hypotheses import Hypotheses
 from anodiff.fit.likelihood.pieces import Chain, CutTracks, Piece
-from anodiff.fit.likelihood.products import band_products
 from anodiff.utils.validation import Array
+
+# Callers take the logarithm of Q, which is 0 if a track moves only in gaps too long to bridge.
+MIN_QUADRATIC_FORM = 1e-20
 
 
 def quadratic_form_and_log_det(cut: CutTracks, hypotheses: Hypotheses) -> tuple[Array, Array]:
-    """Return the sum of squares (track, hypothesis) and the log-determinant.
+    """Return the two terms of the likelihood that depend on the hypothesis.
 
-    With a step variance v, the log-likelihood is -(squares / v + log_det + n_data * log v) / 2.
+    Returns
+    -------
+    quadratic_form : ndarray, shape (n_tracks, n_hypotheses)
+        Q, summed over the axes.
+    log_det : ndarray, shape (n_hypotheses,)
+        log det C, summed over the axes. If each point has its own noise, each track has its own
+        C, and the shape is (n_tracks, n_hypotheses).
     """
-    squares, log_det = np.zeros(()), np.zeros(())
-    for more_squares, more_log_det in in_turn(
-        (_of_piece(piece, hypotheses, cut.drift, bool(cut.chains)) for piece in cut.pieces),
-        (_of_chain(chain, hypotheses) for chain in cut.chains),
-    ):
-        squares, log_det = squares + more_squares, log_det + more_log_det
-    # The floor is for a track that moves only in gaps too long to bridge.
-    return np.maximum(squares, 1e-20), log_det
+    quadratic_form = np.zeros(())
+    log_det = np.zeros(())
+
+    for piece in cut.pieces:
+        piece_form, piece_log_det = _terms_of_piece(
+            piece, hypotheses, drift=cut.drift, given_ends=bool(cut.chains)
+        )
+        quadratic_form = quadratic_form + piece_form
+        log_det = log_det + piece_log_det
+
+    for chain in cut.chains:
+        chain_form, chain_log_det = _terms_of_chain(chain, hypotheses)
+        quadratic_form = quadratic_form + chain_form
+        log_det = log_det + chain_log_det
+
+    return np.maximum(quadratic_form, MIN_QUADRATIC_FORM), log_det
 
 
-def _of_piece(
-    piece: Piece, hypotheses: Hypotheses, drift: bool, ends_given: bool
+def _terms_of_piece(
+    piece: Piece, hypotheses: Hypotheses, *, drift: bool, given_ends: bool
 ) -> tuple[Array, Array]:
-    band, tables = piece.band, hypotheses.tables(piece.band, drift)
-    products = band_products(piece.modes, piece.missing, band.edges, band.bases)
-    by_band = band.noise_spectrum, band.sizes, band.parities
-    squares, log_det = piece_likelihood(products, len(piece.missing), tables, by_band)
-    if ends_given:
-        squares -= np.vecdot(piece.end_to_end, piece.end_to_end)[:, None] / tables.end_to_end
-        log_det -= np.log(tables.end_to_end)
-    return squares, piece.dim * log_det
+    """Return Q and log det C of a piece, conditional on its end points if `given_ends`."""
+    bands = piece.band
+    tables = hypotheses.tables(bands, drift)
+    products = band_products(piece.modes, piece.missing, bands.edges, bands.profiles)
+    quadratic_form, log_det = piece_terms(
+        products,
+        len(piece.missing),
+        tables,
+        bands.noise_spectrum,
+        bands.profile_power,
+        bands.parities,
+    )
+
+    if given_ends:
+        # p(steps | displacement) = p(steps) / p(displacement), and the latter is Gaussian too.
+        squared_displacement = np.vecdot(piece.end_to_end, piece.end_to_end)
+        quadratic_form -= squared_displacement[:, None] / tables.end_to_end_variance
+        log_det -= np.log(tables.end_to_end_variance)
+
+    return quadratic_form, piece.dim * log_det
 
 
-def _of_chain(chain: Chain, hypotheses: Hypotheses) -> tuple[Array, Array]:
-    """A chain is short enough for its dense covariance."""
-    n_points, (_, n_tracks, dim) = len(chain.frames), chain.links.shape
-    msd = hypotheses.msd(np.abs(chain.frames[:, None] - chain.frames).ravel())
-    msd = np.ascontiguousarray(msd.T).reshape(n_points, n_points, -1)
-    weights = np.ones((1, n_points)) if chain.weights is None else chain.weights
-    links = np.ascontiguousarray(chain.links).reshape(n_points - 1, len(weights), -1)
-    squares, log_det = dense_chain(msd, hypotheses.white, weights, links)
-    squares = squares.reshape(n_tracks, dim, -1).sum(axis=1)
-    return chain.sign * squares, chain.sign * dim * (log_det[0] if len(weights) == 1 else log_det)
+def _terms_of_chain(chain: Chain, hypotheses: Hypotheses) -> tuple[Array, Array]:
+    """Return Q and log det C of a chain, from its full covariance matrix."""
+    n_links, n_tracks, dim = chain.links.shape
+    n_points = n_links + 1
+
+    lags = np.abs(chain.frames[:, None] - chain.frames)
+    msd = hypotheses.msd(lags.ravel())
+    msd_by_pair = np.ascontiguousarray(msd.T).reshape(n_points, n_points, -1)
+
+    # Series with the same noise weights share a covariance matrix, and form one group.
+    noise_weights = chain.noise_weights
+    if noise_weights is None:
+        noise_weights = np.ones((1, n_points))
+    n_groups = len(noise_weights)
+    links = np.ascontiguousarray(chain.links).reshape(n_links, n_groups, -1)
+
+    by_series, log_det = chain_terms(msd_by_pair, hypotheses.noise_variances, noise_weights, links)
+    quadratic_form = by_series.reshape(n_tracks, dim, -1).sum(axis=1)
+    if n_groups == 1:
+        log_det = log_det[0]
+    return chain.sign * quadratic_form, chain.sign * dim * log_det

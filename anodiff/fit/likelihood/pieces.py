@@ -1,32 +1,61 @@
-"""Cut tracks into pieces whose likelihood is cheap, and chains that hold them together."""
+"""Cut tracks into parts whose Gaussian likelihood is cheap to compute.
+
+There are two kinds of part:
+
+- A *piece* is a run of consecutive frames, whose steps are stored as sine modes (`sine.py`). Each
+  missing position is an unknown that is integrated out. The cost grows linearly with the length,
+  but at least as the square of the number of missing frames, so both are limited.
+- A *chain* is a short sequence of points at any frames, whose covariance matrix is inverted in
+  full. The displacement from one of its points to the next is a *link*.
+
+Most tracks are a single piece. A track that is too long, or misses too many frames, is cut into
+pieces that share their end points. Those end points form chains, and the likelihood is taken as
+
+    p(track) = Π p(chain) × Π p(piece | its end-to-end displacement).
+
+Treating the pieces as independent would be simpler. But it would count a lasting velocity as new
+evidence in each piece, and so give intervals that are too narrow.
+
+All the tracks in one call are seen in the same `frames`, which count from 0. Their `positions` have
+shape (n_tracks, n_points, dim). The cutting does not depend on the motion, so it is done once.
+"""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.fft import next_fast_len
 
 from anodiff.fit.likelihood.sine import sine_transform
-from anodiff.fit.likelihood.spectrum import MAX_PIECE_STEPS, Bands, bands
+from anodiff.fit.likelihood.spectrum import MAX_PIECE_STEPS, Bands, bands_for
 from anodiff.utils.validation import Array
 
-_MOST_MISSING = 32
-_MOST_MISSING_IF_CALIBRATED = 224
-_MOST_STACKED = 16
-_MOST_LINKS = 16
+# The next three limits trade speed against the small error that each cut makes.
+# The most missing frames in a piece.
+_MAX_MISSING = 32
+# A known noise and exposure leave fewer hypotheses, so a track can stay whole up to this number.
+_MAX_MISSING_IF_CALIBRATED = 224
+# The most links in a chain of end points.
+_MAX_LINKS = 16
+
+# Up to this many parts with the same gaps are computed together. The limit bounds the memory used.
+_MAX_STACKED = 16
 
 
 class Piece(NamedTuple):
-    """A stretch of a batch of tracks, as sine modes."""
+    """A run of consecutive frames of a batch of tracks, as sine modes.
 
-    band: Bands
-    modes: Array  # (track, axis, mode); stretches that are stacked count as further axes
-    missing: Array  # the frames that were not seen, counted from the piece's first
-    end_to_end: Array  # (track, axis): the way from the first point to the last
+    Several runs with the same length and gaps may be stacked, and then count as further axes.
+    """
+
+    band: Bands  # the grouping of the modes, for this number of steps
+    modes: Array  # (n_tracks, dim, n_steps)
+    missing: Array  # the frames that were not seen, counted from the first of the piece
+    end_to_end: Array  # (n_tracks, dim): the displacement from the first point to the last
 
     @property
     def dim(self) -> int:
@@ -34,17 +63,20 @@ class Piece(NamedTuple):
 
 
 class Chain(NamedTuple):
-    """A run of the points at which the tracks were cut."""
+    """A short sequence of points of a batch of tracks. Chains can be stacked as pieces are."""
 
-    frames: Array
-    links: Array  # from each point to the next, (link, track, axis)
-    weights: Array | None = None  # of the noise's variance, (track, point), if it is uneven
-    sign: int = 1  # -1 takes out what two other chains both count
+    frames: Array  # (n_points,)
+    links: Array  # (n_points - 1, n_tracks, dim)
+    noise_weights: Array | None = None  # (n_tracks, n_points): factors on the noise variance
+    sign: int = 1  # -1 divides by this chain's likelihood, because two others both include it
 
 
 @dataclass
 class CutTracks:
-    """If there are chains, a piece tells only what its two ends do not."""
+    """A batch of tracks, ready for `quadratic_form_and_log_det`.
+
+    If `drift` is true, each piece has an unknown constant velocity, which is integrated out.
+    """
 
     pieces: list[Piece]
     chains: list[Chain]
@@ -52,117 +84,193 @@ class CutTracks:
 
     @property
     def n_tracks(self) -> int:
-        return len(self.pieces[0].modes) if self.pieces else self.chains[0].links.shape[1]
+        if self.pieces:
+            return len(self.pieces[0].modes)
+        return self.chains[0].links.shape[1]
 
     @cached_property
     def n_data(self) -> int:
-        """Return how many numbers the likelihood of one track reads."""
-        spent = self.drift or bool(self.chains)
-        within = sum(p.dim * (p.band.n_steps - len(p.missing) - spent) for p in self.pieces)
-        return within + sum(chain.sign * chain.links[:, 0].size for chain in self.chains)
+        """The degrees of freedom of one track's likelihood, summed over its axes."""
+        n_data = 0
+        for piece in self.pieces:
+            n_per_axis = piece.band.n_steps - len(piece.missing)
+            if self.drift or self.chains:
+                n_per_axis -= 1  # The end-to-end displacement fits the drift, or is in a chain.
+            n_data += piece.dim * n_per_axis
+
+        for chain in self.chains:
+            n_links, _, dim = chain.links.shape
+            n_data += chain.sign * n_links * dim
+        return n_data
 
     def combined(self, combine: Callable[[Array], Array]) -> "CutTracks":
-        """Return the cut of sums of these tracks, which `combine` takes along its first axis."""
+        """Return linear combinations of these tracks, without cutting and transforming again.
+
+        `combine` is a linear function of an array whose first axis runs over the tracks.
+        """
         pieces = [
             piece._replace(modes=combine(piece.modes), end_to_end=combine(piece.end_to_end))
             for piece in self.pieces
         ]
-        chains = [
-            chain._replace(links=combine(chain.links.swapaxes(0, 1)).swapaxes(0, 1))
-            for chain in self.chains
-        ]
+        chains = []
+        for chain in self.chains:
+            links_by_track = combine(chain.links.swapaxes(0, 1))
+            chains.append(chain._replace(links=links_by_track.swapaxes(0, 1)))
         return CutTracks(pieces, chains, self.drift)
 
 
 def cut_tracks(
     frames: Array, positions: Array, drift: bool, *, calibrated: bool = False
 ) -> CutTracks:
-    """Reduce tracks (track, point, axis) to pieces of bounded length and number of gaps.
+    """Cut tracks whose points all have the same noise variance.
 
-    A known camera leaves a quarter of the hypotheses, which pays for cutting less often.
+    Parameters
+    ----------
+    frames : ndarray of int, shape (n_points,)
+    positions : ndarray, shape (n_tracks, n_points, dim)
+    drift : bool
+        Whether the tracks have an unknown constant velocity.
+    calibrated : bool
+        Whether the noise and the exposure are known, which pays for cutting less often.
     """
-    n_points, most_missing = len(frames), _MOST_MISSING
+    n_points = len(frames)
+    n_steps = frames[-1]
+    n_missing = n_steps + 1 - n_points
+
+    max_missing = _MAX_MISSING
     if calibrated:
-        n_missing = frames[-1] + 1 - n_points
-        most_missing = max(most_missing, _MOST_MISSING_IF_CALIBRATED**2 // max(n_missing, 1))
-    if not drift and n_points <= min(most_missing, frames[-1] - n_points):
-        # More is missing than seen, so the dense covariance is the smaller problem.
-        runs = list(_runs_of_ends(frames, [], n_points))
-        return CutTracks([], [_chain(frames[run], positions[:, run]) for run in runs], drift)
-    if frames[-1] <= min(MAX_PIECE_STEPS, n_points - 1 + most_missing):
-        return CutTracks([_reduce(frames, positions)], [], drift)
-    spans = list(_spans(frames, most_missing))
-    pieces = [_reduce(*alike) for alike in _stacked(frames, positions, spans)]
-    # With a drift, each piece has a free velocity, so the way from end to end tells nothing.
-    runs = [] if drift else list(_runs_of_ends(frames, spans, _MOST_LINKS))
-    return CutTracks(pieces, [_chain(*alike) for alike in _stacked(frames, positions, runs)], drift)
+        # The cost of a whole track grows as its missing frames times those in one piece.
+        affordable = _MAX_MISSING_IF_CALIBRATED**2 // max(n_missing, 1)
+        max_missing = max(max_missing, affordable)
+
+    if not drift and n_points <= max_missing and n_points < n_missing:
+        # More frames are missing than seen, so the full covariance is the smaller problem.
+        runs = _runs_of_end_points(frames, spans=[], max_links=n_points)
+        chains = [_make_chain(frames[run], positions[:, run]) for run in runs]
+        return CutTracks([], chains, drift)
+
+    if n_steps <= MAX_PIECE_STEPS and n_missing <= max_missing:
+        return CutTracks([_make_piece(frames, positions)], [], drift)
+
+    spans = _split_into_spans(frames, max_missing)
+    pieces = [_make_piece(*stack) for stack in _stack_alike(frames, positions, spans)]
+    if drift:
+        # Each piece has its own unknown velocity, so its end points carry no information.
+        return CutTracks(pieces, [], drift)
+
+    runs = _runs_of_end_points(frames, spans, _MAX_LINKS)
+    chains = [_make_chain(*stack) for stack in _stack_alike(frames, positions, runs)]
+    return CutTracks(pieces, chains, drift)
 
 
-def cut_uneven(frames: Array, positions: Array, weights: Array) -> CutTracks:
-    """Cut tracks of one axis whose points each have their own noise, given as `weights`.
+def cut_tracks_with_uneven_noise(
+    frames: Array, positions: Array, noise_weights: Array
+) -> CutTracks:
+    """Cut tracks of one axis, each of whose points has its own noise variance.
 
-    Such noise is not diagonal in any fixed modes, so all goes into short chains.
+    `noise_weights` has shape (n_tracks, n_points), and multiplies the noise variance. The sine
+    transform does not diagonalise such noise, so short chains take the place of the pieces.
     """
-    spans = (
-        list(_spans(frames, MAX_PIECE_STEPS, _MOST_LINKS)) if len(frames) > _MOST_LINKS + 1 else []
-    )
-    runs = [(points, 1) for points in _runs_of_ends(frames, spans, _MOST_LINKS)]
+
+    def chain_through(points: Array, sign: int = 1) -> Chain:
+        chain = _make_chain(frames[points], positions[:, points])
+        return chain._replace(noise_weights=noise_weights.take(points, axis=1), sign=sign)
+
+    spans = []
+    if len(frames) - 1 > _MAX_LINKS:
+        spans = _split_into_spans(frames, max_missing=MAX_PIECE_STEPS, max_links=_MAX_LINKS)
+
+    chains = [chain_through(run) for run in _runs_of_end_points(frames, spans, _MAX_LINKS)]
     for span in spans:
-        runs += [(np.r_[span], 1), (np.array([span.start, span.stop - 1]), -1)]
-    chains = [_chain(frames[p], positions[:, p], weights.take(p, 1), sign) for p, sign in runs]
-    return CutTracks([], chains, False)
+        # p(span | its end points) = p(span) / p(its end points).
+        points = np.arange(span.start, span.stop)
+        chains.append(chain_through(points))
+        chains.append(chain_through(points[[0, -1]], sign=-1))
+    return CutTracks([], chains, drift=False)
 
 
-def _stacked(frames: Array, positions: Array, parts: list[Any]) -> Iterator[tuple[Array, Array]]:
-    """Yield each part's frames and positions. Neighbours with like frames become further axes."""
-    for start in range(0, len(parts), _MOST_STACKED):
-        some = parts[start : start + _MOST_STACKED]
-        for _, group in groupby(some, lambda part: (frames[part] - frames[part][0]).tobytes()):
-            first, *others = group
-            axes = np.hstack([positions[:, part].swapaxes(1, 2) for part in (first, *others)])
-            yield frames[first] - frames[first][0], axes.swapaxes(1, 2)
+def _split_into_spans(
+    frames: Array, max_missing: int, max_links: int = MAX_PIECE_STEPS
+) -> list[slice]:
+    """Return the slices of points that become pieces. Each starts at the last one's final point.
+
+    A gap that no piece can hold is left between two spans.
+    """
+    # Aim at equal lengths, so that no short remainder is left, and at a length with a fast FFT.
+    n_pieces = math.ceil(frames[-1] / MAX_PIECE_STEPS)
+    equal_length = math.ceil(frames[-1] / n_pieces)
+    max_steps = min(next_fast_len(equal_length + 1) - 1, MAX_PIECE_STEPS)
+    missing_so_far = frames - np.arange(len(frames))
+
+    spans = []
+    start = 0
+    while start < len(frames) - 1:
+        stop = min(
+            frames.searchsorted(frames[start] + max_steps, side="right"),
+            missing_so_far.searchsorted(missing_so_far[start] + max_missing, side="right"),
+            start + max_links + 1,
+        )
+        if stop - start > 1:
+            spans.append(slice(start, stop))
+        start = max(stop - 1, start + 1)
+    return spans
 
 
-def _chain(frames: Array, positions: Array, weights: Array | None = None, sign: int = 1) -> Chain:
-    return Chain(frames, np.diff(positions.swapaxes(0, 1), axis=0), weights, sign)
-
-
-def _runs_of_ends(frames: Array, spans: list[slice], longest: int) -> Iterator[Array]:
-    """Yield the points that lie inside no span, in runs of at most so many links."""
+def _runs_of_end_points(frames: Array, spans: list[slice], max_links: int) -> list[Array]:
+    """Return the indices of the points that are inside no span, in runs that become chains."""
     is_end = np.ones(len(frames), bool)
     for span in spans:
         is_end[span.start + 1 : span.stop - 1] = False
     ends = np.flatnonzero(is_end)
-    # Across a longer gap, the links' covariance would be lost to rounding.
-    for run in np.split(ends, np.flatnonzero(np.diff(frames[ends]) > MAX_PIECE_STEPS) + 1):
-        for start in range(0, len(run) - 1, longest):
-            yield run[start : start + longest + 1]
+
+    # A longer gap is not bridged, because the covariance of its link would be lost to rounding.
+    long_gaps = np.flatnonzero(np.diff(frames[ends]) > MAX_PIECE_STEPS)
+
+    runs = []
+    for connected in np.split(ends, long_gaps + 1):
+        for start in range(0, len(connected) - 1, max_links):
+            runs.append(connected[start : start + max_links + 1])
+    return runs
 
 
-def _spans(frames: Array, most_missing: int, most_links: int = MAX_PIECE_STEPS) -> Iterator[slice]:
-    missing = frames - np.arange(len(frames))
-    # Pieces of about equal length, so that no short remainder is left, with a quick transform.
-    longest = math.ceil(frames[-1] / math.ceil(frames[-1] / MAX_PIECE_STEPS))
-    longest = min(next_fast_len(longest + 1) - 1, MAX_PIECE_STEPS)
-    start = 0
-    while start < len(frames) - 1:
-        stop = min(
-            frames.searchsorted(frames[start] + longest, side="right"),
-            missing.searchsorted(missing[start] + most_missing, side="right"),
-            start + most_links + 1,
-        )
-        if stop - start > 1:
-            yield slice(start, stop)
-        start = max(stop - 1, start + 1)
+def _stack_alike(
+    frames: Array, positions: Array, parts: Sequence[slice | Array]
+) -> Iterator[tuple[Array, Array]]:
+    """Yield the frames and positions of the parts, each of which selects some points.
+
+    Successive parts with the same pattern of frames have the same covariance. They are yielded
+    together, as further axes of one part.
+    """
+
+    def relative_frames(part: slice | Array) -> Array:
+        return frames[part] - frames[part][0]
+
+    for start in range(0, len(parts), _MAX_STACKED):
+        batch = parts[start : start + _MAX_STACKED]
+        for _, group in groupby(batch, key=lambda part: relative_frames(part).tobytes()):
+            alike = list(group)
+            # Stacking with time last keeps each series contiguous for the sine transform.
+            series = np.hstack([positions[:, part].swapaxes(1, 2) for part in alike])
+            yield relative_frames(alike[0]), series.swapaxes(1, 2)
 
 
-def _reduce(frames: Array, positions: Array) -> Piece:
-    axes = positions.swapaxes(1, 2)
-    steps, missing = axes[..., 1:] - axes[..., :-1], frames[:0]
-    if len(frames) <= frames[-1]:
-        # Where the missing positions are put makes no difference: they are integrated out.
+def _make_chain(frames: Array, positions: Array) -> Chain:
+    return Chain(frames, links=np.diff(positions.swapaxes(0, 1), axis=0))
+
+
+def _make_piece(frames: Array, positions: Array) -> Piece:
+    n_steps = int(frames[-1])
+    series = positions.swapaxes(1, 2)
+    steps = series[..., 1:] - series[..., :-1]
+
+    missing = np.empty(0, frames.dtype)
+    if len(frames) < n_steps + 1:
+        # Fill the gaps by straight lines. The filled positions are integrated out later, so their
+        # values make no difference.
         intervals = frames[1:] - frames[:-1]
         steps = (steps / intervals).repeat(intervals, axis=-1)
-        (missing,) = (np.bincount(frames) == 0).nonzero()
-    modes, way = np.ascontiguousarray(sine_transform(steps)), axes[..., -1] - axes[..., 0]
-    return Piece(bands(int(frames[-1])), modes, missing, way)
+        missing = np.flatnonzero(np.bincount(frames) == 0)
+
+    modes = np.ascontiguousarray(sine_transform(steps))
+    end_to_end = series[..., -1] - series[..., 0]
+    return Piece(bands_for(n_steps), modes, missing, end_to_end)

@@ -1,6 +1,24 @@
-"""Fit a Gaussian motion to all the tracks together, by maximum likelihood."""
+"""Fit a Gaussian motion to all the tracks together, by maximum likelihood.
 
-from dataclasses import dataclass
+A motion's MSD is a factor times a function of time and of a few *shape* parameters; FBM has one,
+for its exponent. All the tracks share the shape, the localisation noise and the exposure. The
+factor differs between tracks, and is modelled by a mixture with a component for outlying tracks
+(`mixture.py`).
+
+The optimiser never reads the positions. It interpolates in a *table* of each track's likelihood at
+a few shapes (`table.py`), which is accurate only near those shapes. So the fit has four stages:
+
+1. A coarse *scan* over the whole range of shapes finds a starting point (`scan.py`).
+2. The mixture is fitted on a wide table around that shape, and then on a narrow table around the
+   result. If the optimum lies at the narrow table's edge, the table is moved and the fit repeated.
+3. A final fit has a tighter tolerance. If the exposure is unknown, its table has two exposures.
+4. For a large data set, stages 1 to 3 use a sample. Newton's method then fits all the tracks.
+
+`fit_gaussian` runs all four stages for one motion. `fit_candidates` runs stage 2 for several
+motions at once, which is enough to compare them.
+"""
+
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -10,31 +28,66 @@ from threadpoolctl import threadpool_limits
 from anodiff.fit.likelihood.hypotheses import equivalent_noise
 from anodiff.fit.parameters import parameter_table
 from anodiff.fit.pooled.mixture import Camera, Evaluation, Mixture
+from anodiff.fit.pooled.optimise import better_of, initial_guess, maximise, maximise_by_newton
 from anodiff.fit.pooled.region import ConfidenceRegion, confidence_region
-from anodiff.fit.pooled.scan import Scan, broad_likelihood, scan
-from anodiff.fit.pooled.table import ShapeGrid, msd_normaliser, scaled_msd, tabulate
+from anodiff.fit.pooled.scan import Scan, broad_log_likelihood, scan
+from anodiff.fit.pooled.table import ShapeGrid, msd_normaliser, normalised_msd, tabulate
 from anodiff.fit.pooled.tracks import MIN_POINTS, PooledTracks
 from anodiff.models.camera import blurred_msd
 from anodiff.models.motions import MOTIONS, Motion
 from anodiff.tracks import Tracks
 from anodiff.utils.validation import Array
 
-_SHUTTER_MARGIN = 0.02  # no shutter is quite square, and the noise takes up the difference
-_CLOSE = 0.4  # of the scan's step: the half width of a table that errs by far less than 1 in all
-_MOST_MOVES = 6  # of such a table, after a best shape at its edge
+# The half-widths of the tables, in steps of the scan. The wide one reaches the scan's next shapes.
+# The narrow one interpolates the total log-likelihood with an error far below 1.
+_WIDE = 1.0
+_NARROW = 0.4
+# The most narrow tables that a motion gets. Together they can travel over two steps of the scan.
+_MAX_NARROW_TABLES = 6
+# A table is moved only if the log-likelihood rises by this much per unit of shape, at its edge.
+_MIN_SLOPE_AT_EDGE = 0.5
+# A candidate this far below the best one in log-likelihood gets a second start.
+_MIN_DEFICIT_FOR_RESTART = 1
 
-# BLAS rounds differently on more threads, and the optimiser would then stop somewhere else.
+# The final fit stops at a gain in log-likelihood that is a tenth of the usual one.
+_FINAL_TOLERANCE = 3e-4
+# The table of a large data set takes most of the time and memory, so it has fewer nodes.
+_LARGE_SET_SHAPE_NODES = 4
+_LARGE_SET_LEVELS = 14
+
+# Outliers are left out of the final fit only if they are at most this fraction of the tracks,
+_MAX_OUTLIER_FRACTION = 0.02
+# or if they amount to a single track, and are at most a fifth of the tracks.
+_SINGLE_OUTLIER = 1.5
+_MAX_FRACTION_FOR_SINGLE_OUTLIER = 0.2
+
+# No shutter opens and closes instantly, and the fitted noise absorbs the difference. The noise's
+# interval is widened by this fraction to allow for that.
+_SHUTTER_MARGIN = 0.02
+
+# BLAS rounds differently on several threads, and the optimiser would then stop somewhere else.
 single_threaded = threadpool_limits.wrap(1)
 
 
 @dataclass
 class GaussianFit:
-    """One motion, at its best for some tracks."""
+    """The maximum-likelihood fit of one motion.
+
+    Attributes
+    ----------
+    model : Mixture
+    optimum : Evaluation
+        The model at its best parameters.
+    scan : Scan
+        The coarse search from which the fit started.
+    sample_model : Mixture or None
+        For a large data set, the same model on a sample of the tracks.
+    """
 
     model: Mixture
-    fit: Evaluation
+    optimum: Evaluation
     scan: Scan
-    sample: Mixture | None = None  # the same model on fewer tracks, if there are many
+    sample_model: Mixture | None = None
 
     @property
     def motion(self) -> Motion:
@@ -43,7 +96,7 @@ class GaussianFit:
     @property
     def pooled(self) -> PooledTracks:
         """The tracks that were fitted."""
-        return self.model.table.reduced
+        return self.model.table.pooled
 
     @property
     def camera(self) -> Camera:
@@ -53,162 +106,224 @@ class GaussianFit:
     @property
     def log_likelihood(self) -> float:
         """The maximised log-likelihood, with the weak priors, less a constant set by the tracks."""
-        return self.fit.value
+        return self.optimum.objective
 
     @property
     def converged(self) -> bool:
         """Whether the optimiser stopped before its limit on iterations."""
-        return self.fit.converged
+        return self.optimum.converged
 
     @property
     def shape(self) -> Array:
         """The fitted shape parameters, one for each entry of `motion.shapes`."""
-        return self.fit.parameters.shape
+        return self.optimum.parameters.shape
 
     @property
     def axis_factors(self) -> Array:
         """The motion's variance along each axis, divided by its mean over the axes."""
-        return self.fit.parameters.motion_factors()
+        return self.optimum.parameters.motion_factors()
 
     @property
     def noise_variance(self) -> float:
         """The variance of the localisation error, in the squared unit of the positions."""
         return float(self.region.noise_variance[0] * self.pooled.length_unit**2)
 
+    @property
+    def dim(self) -> float:
+        """The mean number of axes of a track."""
+        axes_per_track = (self.pooled.n_data > 0).sum(axis=0)
+        return float(axes_per_track.mean())
+
     @cached_property
     @single_threaded
     def region(self) -> ConfidenceRegion:
-        return confidence_region(self.fit, self.sample or self.model)
+        """The fit and points on the boundary of its 95 % region, in the units of `pooled`."""
+        return confidence_region(self.optimum, self.sample_model or self.model)
 
     @cached_property
     def parameters(self) -> pd.DataFrame:
         """The motion's own parameters and the noise, with their intervals and units."""
-        reduced, (shape, white, factor) = self.pooled, self.region
-        calibration = reduced.tracks.calibration
-        factor = factor * reduced.length_unit**2 / msd_normaliser(self.motion, shape)
-        values = self.motion.parameters(
-            factor, reduced.time_step * calibration.interval, self.dim, *shape
-        )
-        values["noise"] = reduced.length_unit * np.sqrt(white)
-        intervals = {name: np.array(_interval(value)) for name, value in values.items()}
-        if self.model.camera.noise is None:
-            intervals["noise"] *= [1, 1 - _SHUTTER_MARGIN, 1 + _SHUTTER_MARGIN]
+        region = self.region
+        length_unit = self.pooled.length_unit
+        calibration = self.pooled.tracks.calibration
+        step_duration = self.pooled.time_step * calibration.interval
+
+        # Each entry of `values` is an array over the points of the region.
+        factor = region.msd_factor * length_unit**2 / msd_normaliser(self.motion, region.shape)
+        values = self.motion.parameters(factor, step_duration, self.dim, *region.shape)
+        values["noise"] = length_unit * np.sqrt(region.noise_variance)
+
+        intervals = {name: _value_and_interval(points) for name, points in values.items()}
+        if self.camera.noise is None:
+            noise, low, high = intervals["noise"]
+            intervals["noise"] = (noise, low * (1 - _SHUTTER_MARGIN), high * (1 + _SHUTTER_MARGIN))
         return parameter_table(intervals, calibration)
-
-    @property
-    def dim(self) -> float:
-        """The mean number of axes of a track."""
-        return float((self.pooled.n_data > 0).sum(axis=0).mean())
-
-    @property
-    def few_are_odd(self) -> bool:
-        """If many tracks count as odd, they are part of the motion, and must not be left out."""
-        n_tracks = len(self.pooled.rows)
-        return self.fit.shares.sum() >= min(0.98 * n_tracks, max(n_tracks - 1.5, 0.8 * n_tracks))
 
     @cached_property
     def exposure(self) -> float:
-        """The share of a frame with the shutter open: the caller's, or the one that fits best."""
-        if (known := self.model.camera.exposure) is not None:
-            return known
-        shares = np.linspace(1, 0, 11)
-        whites = np.array([equivalent_noise(partial(self.blurred, exposure=e)) for e in shares])
-        white = whites[0] + self.fit.parameters.sharpness[0] * (whites[-1] - whites[0])
-        return float(np.interp(white, whites, shares))
+        """The exposure as a fraction of a frame: the caller's, or else the one that fits best."""
+        if self.camera.exposure is not None:
+            return self.camera.exposure
 
-    def blurred(self, lags: Array, exposure: float) -> Array:
-        """Return `scaled_msd` through a shutter, at lags in frames."""
-        shape, tick = self.fit.parameters.shape, self.pooled.time_step
-        return blurred_msd(lambda time: scaled_msd(self.motion, time / tick, shape), lags, exposure)
+        # The fitted `exposure_reduction` is linear in the motion's power at the highest frequency,
+        # from 0 at full exposure to 1 at none. Find the exposure that has the fitted power.
+        exposures = np.linspace(1, 0, 11)
+        msds = [partial(self.blurred_msd, exposure=exposure) for exposure in exposures]
+        powers = np.array([equivalent_noise(msd) for msd in msds])
+        reduction = self.optimum.parameters.exposure_reduction[0]
+        fitted_power = powers[0] + reduction * (powers[-1] - powers[0])
+        return float(np.interp(fitted_power, powers, exposures))
+
+    def blurred_msd(self, lags: Array, exposure: float) -> Array:
+        """Return `normalised_msd` at the fitted shape, with motion blur, at lags in frames."""
+
+        def true_msd(frames: Array) -> Array:
+            return normalised_msd(self.motion, frames / self.pooled.time_step, self.shape)
+
+        return blurred_msd(true_msd, lags, exposure)
 
     def msd_at(self, lag: float) -> tuple[float, float, float]:
-        """Return the MSD of the motion alone at a lag in frames, and its interval."""
-        shape, _, factor = self.region
-        msd = scaled_msd(self.motion, np.array([lag / self.pooled.time_step]), shape)
-        return _interval(self.dim * self.pooled.length_unit**2 * factor * msd)
+        """Return the MSD at a lag in frames, without noise or blur, and its interval's ends."""
+        region = self.region
+        time = np.array([lag / self.pooled.time_step])
+        factor = self.dim * self.pooled.length_unit**2 * region.msd_factor
+        return _value_and_interval(factor * normalised_msd(self.motion, time, region.shape))
 
 
-def _interval(values: Array) -> tuple[float, float, float]:
+def _value_and_interval(values: Array) -> tuple[float, float, float]:
+    """Reduce a quantity's values at the points of the confidence region, whose first is the fit."""
     return float(values[0]), float(values.min()), float(values.max())
 
 
 @single_threaded
 def fit_gaussian(tracks: Tracks | PooledTracks, motion: str, camera: Camera) -> GaussianFit:
-    """Fit one motion to prepared tracks."""
+    """Fit the motion with this name in `MOTIONS` to tracks that have been cleaned."""
     if isinstance(tracks, Tracks):
-        tracks = PooledTracks(tracks.keep_tracks(tracks.exclusion_codes(MIN_POINTS) == ""))
+        is_usable = tracks.exclusion_codes(MIN_POINTS) == ""
+        tracks = PooledTracks(tracks.keep_tracks(is_usable))
     if not tracks.n_data.any():
-        raise ValueError(f"no track has {MIN_POINTS} points that differ")
-    scans = scan(tracks.sample, [MOTIONS[motion]], camera.exposure)
-    return _refine(fit_candidates(tracks.sample, scans, camera)[motion], tracks)
+        raise ValueError(
+            f"A fit needs a track of at least {MIN_POINTS} points that moves, but there is none."
+        )
+
+    sample = tracks.sample
+    scans = scan(sample, [MOTIONS[motion]], camera.exposure)
+    preliminary = fit_candidates(sample, scans, camera)[motion]
+
+    # The scan gives the likelihood of an outlier only for the tracks of the sample.
+    if sample is tracks:
+        return _final_fit(preliminary, allow_outliers=_has_few_outliers(preliminary))
+    return _extend_to_all_tracks(_final_fit(preliminary, allow_outliers=False), tracks)
 
 
 @single_threaded
 def fit_candidates(
-    reduced: PooledTracks, scans: dict[str, Scan], camera: Camera
+    pooled: PooledTracks, scans: dict[str, Scan], camera: Camera
 ) -> dict[str, GaussianFit]:
-    """Fit each motion of the scan: near its best shape there, and then more closely."""
-    odd, exposures = broad_likelihood(scans), (1.0 if camera.exposure is None else camera.exposure,)
-    requests = [_around(MOTIONS[name], found.best_shape, 1) for name, found in scans.items()]
-    fits: dict[str, GaussianFit] = {}
-    for table in tabulate(reduced, requests, exposures):
-        name, model = table.motion.name, Mixture(table, camera, odd)
-        start = model.first_guess(scans[name].best_shape)
-        fits[name] = GaussianFit(model, model.maximise(start), scans[name])
-    moving = [found for found in fits.values() if found.motion.shapes]
-    for _ in range(_MOST_MOVES):
-        if not moving:
+    """Fit each motion that was scanned, closely enough to compare their likelihoods."""
+    outlier_log_likelihoods = broad_log_likelihood(scans)
+    # One exposure halves the cost. The model still allows for the main effect of a shorter one.
+    exposures = (1.0 if camera.exposure is None else camera.exposure,)
+
+    fits = {}
+    grids = [_grid_around(MOTIONS[name], found.best_shape, _WIDE) for name, found in scans.items()]
+    for table in tabulate(pooled, grids, exposures):
+        name = table.motion.name
+        model = Mixture(table, camera, outlier_log_likelihoods)
+        start = initial_guess(model, scans[name].best_shape)
+        fits[name] = GaussianFit(model, maximise(model, start), scans[name])
+
+    unfinished = [name for name, fit in fits.items() if fit.motion.shapes]
+    for _ in range(_MAX_NARROW_TABLES):
+        if not unfinished:
             break
-        requests = [_around(f.motion, f.fit.parameters.shape, _CLOSE) for f in moving]
-        for found, table in zip(moving, tabulate(reduced, requests, exposures), strict=True):
-            model = Mixture(table, camera, odd)
-            closer = model.maximise(found.fit.parameters)
-            fits[found.motion.name] = GaussianFit(model, closer, found.scan)
-        moving = [fits[f.motion.name] for f in moving if _at_edge(fits[f.motion.name])]
-    # A motion must not win because the atoms of its rivals were stuck in a poorer place.
-    leader = max(fits.values(), key=lambda found: found.fit.value).fit
-    for found in fits.values():
-        alike = len(found.fit.parameters.atoms) == len(leader.parameters.atoms)
-        if alike and found.fit.value < leader.value - 1:
-            again = found.model.maximise(
-                leader.parameters._replace(shape=found.fit.parameters.shape)
-            )
-            found.fit = max(found.fit, again, key=lambda fit: fit.value)
-    return fits
+        grids = [_grid_around(MOTIONS[name], fits[name].shape, _NARROW) for name in unfinished]
+        for table in tabulate(pooled, grids, exposures):
+            name = table.motion.name
+            model = Mixture(table, camera, outlier_log_likelihoods)
+            optimum = maximise(model, fits[name].optimum.parameters)
+            fits[name] = GaussianFit(model, optimum, scans[name])
+        unfinished = [name for name in unfinished if _is_at_edge_of_table(fits[name])]
+
+    best = max(fits.values(), key=lambda fit: fit.log_likelihood)
+    return {name: _restart_from(best, fit) for name, fit in fits.items()}
 
 
-def _refine(rough: GaussianFit, reduced: PooledTracks) -> GaussianFit:
-    """Fit all of the film, with the exposure in full."""
-    camera, start, sample = rough.model.camera, rough.fit.parameters, rough.pooled
+def _restart_from(best: GaussianFit, fit: GaussianFit) -> GaussianFit:
+    """Try to improve `fit` by starting from the components of the best candidate.
+
+    A mixture has local maxima. Without this, a motion could lose by several units of
+    log-likelihood only because its components had settled in a poorer one.
+    """
+    start = best.optimum.parameters._replace(shape=fit.shape)
+    has_same_components = len(start.weights) == len(fit.optimum.parameters.weights)
+    is_behind = fit.log_likelihood < best.log_likelihood - _MIN_DEFICIT_FOR_RESTART
+    if not (has_same_components and is_behind):
+        return fit
+    return replace(fit, optimum=better_of(fit.optimum, maximise(fit.model, start)))
+
+
+def _has_few_outliers(fit: GaussianFit) -> bool:
+    """Tell whether the outliers may be left out. If they are many, they are part of the motion."""
+    n_tracks = fit.model.n_tracks
+    n_outliers = n_tracks - fit.optimum.responsibilities.sum()
+    if n_outliers <= _MAX_OUTLIER_FRACTION * n_tracks:
+        return True
+    return n_outliers <= min(_SINGLE_OUTLIER, _MAX_FRACTION_FOR_SINGLE_OUTLIER * n_tracks)
+
+
+def _final_fit(preliminary: GaussianFit, *, allow_outliers: bool) -> GaussianFit:
+    """Fit the same tracks again, with the whole effect of the exposure and a tight tolerance."""
+    camera = preliminary.camera
     exposures = (1.0, 0.0) if camera.exposure is None else (camera.exposure,)
-    odd = rough.model.odd if sample is reduced and rough.few_are_odd else None
-    (table,) = tabulate(sample, [_around(rough.motion, start.shape, _CLOSE)], exposures)
-    model = Mixture(table, camera, odd)
-    best = model.maximise(start, tolerance=3e-4)
-    if sample is reduced:
-        return GaussianFit(model, best, rough.scan)
-    request = _around(rough.motion, best.parameters.shape, _CLOSE, most_nodes=4)
-    whole = Mixture(tabulate(reduced, [request], exposures, 14)[0], model.camera)
-    return GaussianFit(whole, whole.newton(model, best), rough.scan, Mixture(table, model.camera))
+    grid = _grid_around(preliminary.motion, preliminary.shape, _NARROW)
+    (table,) = tabulate(preliminary.pooled, [grid], exposures)
+
+    if allow_outliers:
+        model = Mixture(table, camera, preliminary.model.outlier_log_likelihoods)
+    else:
+        model = Mixture(table, camera)
+    optimum = maximise(model, preliminary.optimum.parameters, _FINAL_TOLERANCE)
+    return GaussianFit(model, optimum, preliminary.scan)
 
 
-def _around(motion: Motion, centre: Array, width: float, most_nodes: int = 5) -> ShapeGrid:
-    """Set Chebyshev's nodes within `width` of the scan's steps to each side of a shape."""
+def _extend_to_all_tracks(sample_fit: GaussianFit, pooled: PooledTracks) -> GaussianFit:
+    """Continue from the fit of a sample to the fit of all the tracks."""
+    grid = _grid_around(sample_fit.motion, sample_fit.shape, _NARROW, _LARGE_SET_SHAPE_NODES)
+    (table,) = tabulate(pooled, [grid], sample_fit.model.table.exposures, _LARGE_SET_LEVELS)
+
+    model = Mixture(table, sample_fit.camera)
+    optimum = maximise_by_newton(model, sample_fit.model, sample_fit.optimum)
+    return GaussianFit(model, optimum, sample_fit.scan, sample_model=sample_fit.model)
+
+
+def _grid_around(
+    motion: Motion, centre: Array, width: float, max_nodes: int | None = None
+) -> ShapeGrid:
+    """Return a grid that reaches `width` steps of the scan to each side of the shape `centre`."""
     nodes = []
-    for (low, high, n_scanned, n_nodes), value in zip(motion.shapes, centre, strict=True):
-        half = (high - low) * (width / (n_scanned - 1) if n_scanned > 1 else 0.5)
-        middle = np.clip(value, low + half, high - half)
-        nodes.append(middle - half * np.cos(np.linspace(0, np.pi, min(n_nodes, most_nodes))))
+    for shape, value in zip(motion.shapes, centre, strict=True):
+        whole_range = shape.high - shape.low
+        if shape.n_scanned > 1:
+            half_width = whole_range * (width / (shape.n_scanned - 1))
+        else:  # The scan has not narrowed this parameter down.
+            half_width = whole_range / 2
+        middle = np.clip(value, shape.low + half_width, shape.high - half_width)
+
+        # Chebyshev nodes keep the error of a polynomial small up to the edges.
+        n_nodes = shape.n_nodes if max_nodes is None else min(shape.n_nodes, max_nodes)
+        nodes.append(middle - half_width * np.cos(np.linspace(0, np.pi, n_nodes)))
     return ShapeGrid(motion, tuple(nodes))
 
 
-def _at_edge(found: GaussianFit) -> bool:
-    """Tell whether the likelihood still climbs at an edge of the table that could be moved."""
-    shape, slopes = found.fit.parameters.shape, found.fit.gradient
-    for i, (nodes, limits) in enumerate(
-        zip(found.model.table.nodes, found.motion.shapes, strict=True)
-    ):
-        inside = limits.low + 1e-6 < shape[i] < limits.high - 1e-6
-        if inside and np.isclose(shape[i], nodes[[0, -1]]).any() and abs(slopes[i]) > 0.5:
+def _is_at_edge_of_table(fit: GaussianFit) -> bool:
+    """Tell whether the likelihood still rises at an edge of the table that could be moved."""
+    slopes = fit.model.unpack(fit.optimum.gradient).shape
+    for index, shape in enumerate(fit.motion.shapes):
+        value = fit.shape[index]
+        edges = fit.model.table.nodes[index][[0, -1]]
+        is_at_edge = np.isclose(value, edges).any()
+        has_room = shape.low + 1e-6 < value < shape.high - 1e-6
+        if is_at_edge and has_room and abs(slopes[index]) > _MIN_SLOPE_AT_EDGE:
             return True
     return False

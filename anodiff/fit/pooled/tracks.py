@@ -1,4 +1,17 @@
-"""Tracks as the likelihood reads them: each axis of each track is a series of its own."""
+"""A set of tracks, prepared once so that its likelihood can be computed under many hypotheses.
+
+Each axis of each track is treated as a *series* of its own, because the motion and the noise may
+differ between axes. If a hypothesis gives the n steps x of a series the covariance v C, then
+
+    -2 log L = Q / v + log det C + n log v + constant,    where Q = x' C⁻¹ x.
+
+The quadratic form Q belongs to the series. The log-determinant depends only on the frames that were
+seen, and on the relative errors of the points if those are stated. We call that the series'
+*pattern*. Many series share a pattern, so log-determinants are stored by pattern.
+
+A track that the cleaning has cut consists of several *segments*. They are taken as independent, so
+their terms add, and one series can have several patterns.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,118 +23,250 @@ from scipy.sparse import csr_array
 
 from anodiff.fit.likelihood.gaussian import quadratic_form_and_log_det
 from anodiff.fit.likelihood.hypotheses import Hypotheses
-from anodiff.fit.likelihood.pieces import CutTracks, cut_tracks, cut_uneven
+from anodiff.fit.likelihood.pieces import CutTracks, cut_tracks, cut_tracks_with_uneven_noise
 from anodiff.tracks import Tracks
 from anodiff.utils.validation import Array
 
+# Three points give two steps, the fewest whose correlation says anything about the motion.
 MIN_POINTS = 3
-_IN_CACHE = 2**14, 64  # points and tracks in a batch; each track has a value for every hypothesis
+
+# Each track of a batch has a value for every hypothesis. Small batches keep those in the cache.
+_POINTS_PER_BATCH = 2**14
+_TRACKS_PER_BATCH = 64
+
+# The limits on `PooledTracks.sample`, which trade the time of a fit against its starting point.
+_MAX_SAMPLE_TRACKS = 2000
+_MAX_SAMPLE_POINTS = 50_000
+_MAX_SAMPLE_BATCHES = 300  # A track with gaps is usually a batch of its own, and costs the most.
+_MIN_SAMPLE_TRACKS = 20
+_MAX_SAMPLE_FRACTION = 0.7  # A larger sample would save too little to pay for a second fit.
+
+# Stated errors are ignored unless their 99th percentile is this many times their 1st percentile.
+_MIN_ERROR_RATIO = 1.1
+# They are kept within these multiples of their median, so that no point dominates the fit.
+_ERROR_LIMITS = (0.1, 100)
 
 
-class Likelihoods(NamedTuple):
-    """With a scale s, a series' log-likelihood is -(squares / s + log_det + n_data log s) / 2."""
+class Units(NamedTuple):
+    """The units in which a fit works, so that its numbers are near 1 for any data."""
 
-    squares: Array  # (axis, track, hypothesis)
-    log_dets: Array  # (pattern, hypothesis): series with the same frames share one
+    time_step: int  # in frames: the stride that most of the steps have
+    length_unit: float  # in the unit of the positions: the median size of a step along one axis
 
 
-class _Part(NamedTuple):
-    stride: int
+class LikelihoodTerms(NamedTuple):
+    """The two terms of the likelihood that depend on the hypothesis."""
+
+    squares: Array  # (dim, n_tracks, n_hypotheses): the quadratic form Q
+    log_dets: Array  # (n_patterns, n_hypotheses)
+
+
+class _Batch(NamedTuple):
+    """Series that are seen in the same frames."""
+
+    stride: int  # The frames of `cut` are counted in units of this many.
     cut: CutTracks
-    series: Array  # indices into the flattened (axis, track)
-    patterns: slice
+    series: Array  # the number of each series, which is ``axis * n_tracks + track``
+    patterns: slice  # the number of their common pattern, or of one pattern for each series
 
 
 class PooledTracks:
-    """The tracks of a film, reduced once for any number of hypotheses.
+    """Tracks in the form that the pooled likelihood reads.
 
-    Lengths are in `unit`, and a motion's times are in steps of `tick` frames. A part of a film is
-    given the `scale` of the whole, and its tracks must come from the whole's.
+    Parameters
+    ----------
+    tracks : Tracks
+    units : Units, optional
+        Give these only for a subset of another `PooledTracks.tracks`, which is to share its units.
+
+    Attributes
+    ----------
+    tracks : Tracks
+        The input. Its `errors` are relative to their typical size, or None if all are alike.
+    time_step, length_unit
+        As in `Units`.
+    rows : ndarray, shape (n_tracks,)
+        The indices in `tracks` of the tracks that have a step. Only those are counted below.
+    n_data : ndarray, shape (dim, n_tracks)
+        The number of steps of each series.
     """
 
-    def __init__(self, tracks: Tracks, scale: tuple[int, float] | None = None) -> None:
-        tracks = tracks if scale else replace(tracks, errors=_relative_errors(tracks))
-        pieces, parent = tracks.split_at_cuts()
-        self.tracks, self.dim = tracks, tracks.positions.shape[1]
-        self.time_step, self.length_unit = self.units = scale or (
-            pieces.stride(),
-            _typical_step(pieces),
-        )
-        self.rows = np.unique(parent[pieces.n_points > 1])  # the tracks that have a step
-        self.longest = int(pieces.ages().max(initial=1))
-        self.parts: list[_Part] = []
-        self._has_cuts = len(parent) > len(self.rows)
-        starts, errors = pieces.starts, tracks.errors
-        n_tracks, n_patterns, used = len(self.rows), 0, []
-        self.n_data = np.zeros((self.dim, n_tracks))
-        for rows, frames, positions, stride in pieces.batches(pieces.n_points > 1, *_IN_CACHE):
-            axes = np.flatnonzero(~np.isnan(pieces.positions[starts[rows[0]]]))
-            series = (axes[:, None] * n_tracks + self.rows.searchsorted(parent[rows])).ravel()
-            values = positions.transpose(2, 0, 1).reshape(len(series), -1, 1) / self.length_unit
-            if errors is None:
-                cut, pattern = cut_tracks(frames, values, False), 0 * series
+    def __init__(self, tracks: Tracks, units: Units | None = None) -> None:
+        if units is None:
+            tracks = replace(tracks, errors=_relative_errors(tracks))
+        segments, track_of_segment = tracks.split_at_cuts()
+        if units is None:
+            units = Units(segments.stride(), _median_step(segments))
+
+        self.tracks = tracks
+        self.units = units
+        self.time_step = units.time_step
+        self.length_unit = units.length_unit
+        self.dim = tracks.positions.shape[1]
+        self.rows = np.unique(track_of_segment[segments.n_points > 1])
+        self._longest = int(segments.ages().max(initial=1))
+        self._has_cuts = len(segments) > len(self.rows)
+
+        self._batches = self._make_batches(segments, track_of_segment)
+        self.n_data = np.zeros((self.dim, len(self.rows)))
+        for batch in self._batches:
+            np.add.at(self.n_data.reshape(-1), batch.series, batch.cut.n_data)
+
+        self._patterns_by_track = self._count_patterns()
+        self._tracks_by_pattern = [counts.T.tocsr() for counts in self._patterns_by_track]
+
+        # Batches of the same stride and length then follow each other, and reuse cached tables.
+        self._batches.sort(key=_stride_and_lengths)
+
+    def _make_batches(self, segments: Tracks, track_of_segment: Array) -> list[_Batch]:
+        batches = []
+        n_patterns = 0
+        groups = segments.batches(segments.n_points > 1, _POINTS_PER_BATCH, _TRACKS_PER_BATCH)
+        for members, frames, positions, stride in groups:
+            # A track may lack an axis, but all the members of a group have the same ones.
+            starts = segments.starts[members]
+            axes = np.flatnonzero(~np.isnan(segments.positions[starts[0]]))
+            track_numbers = self.rows.searchsorted(track_of_segment[members])
+            series = (axes[:, None] * len(self.rows) + track_numbers).ravel()
+            values = _as_series(positions)[..., None] / self.length_unit
+
+            if self.tracks.errors is None:
+                cut = cut_tracks(frames, values, drift=False)
+                n_new_patterns = 1
             else:
-                own = errors[starts[rows, None] + np.arange(len(frames))][..., axes] ** 2
-                own = own.transpose(2, 0, 1).reshape(len(series), -1)
-                cut, pattern = cut_uneven(frames, values, own), np.arange(len(series))
-            if cut.n_data:
-                patterns = slice(n_patterns, n_patterns + pattern[-1] + 1)
-                self.parts.append(_Part(stride, cut, series, patterns))
-                np.add.at(self.n_data.reshape(-1), series, cut.n_data)
-                used.append((series, n_patterns + pattern))
-                n_patterns = patterns.stop
-        where = np.hstack(used) if used else np.zeros((2, 0), int)
-        uses = csr_array((np.ones(where.shape[1]), tuple(where)), (self.n_data.size, n_patterns))
-        # For each axis: how many times each track has each pattern.
-        self.uses = [uses[axis * n_tracks : (axis + 1) * n_tracks] for axis in range(self.dim)]
-        self.users = [each.T.tocsr() for each in self.uses]
-        self.parts.sort(key=lambda part: (part.stride, [p.band.n_steps for p in part.cut.pieces]))
+                points = starts[:, None] + np.arange(len(frames))
+                errors = _as_series(self.tracks.errors[points][..., axes])
+                cut = cut_tracks_with_uneven_noise(frames, values, errors**2)
+                n_new_patterns = len(series)
+
+            if cut.n_data > 0:
+                patterns = slice(n_patterns, n_patterns + n_new_patterns)
+                batches.append(_Batch(stride, cut, series, patterns))
+                n_patterns += n_new_patterns
+        return batches
+
+    def _count_patterns(self) -> list[csr_array]:
+        """Return a matrix (n_tracks, n_patterns) for each axis: how often a track has a pattern."""
+        series = [np.empty(0, int)]
+        patterns = [np.empty(0, int)]
+        for batch in self._batches:
+            numbers = np.arange(batch.patterns.start, batch.patterns.stop)
+            series.append(batch.series)
+            patterns.append(np.broadcast_to(numbers, batch.series.shape))
+        all_series = np.concatenate(series)
+        all_patterns = np.concatenate(patterns)
+
+        n_tracks = len(self.rows)
+        shape = (self.dim * n_tracks, all_patterns.max(initial=-1) + 1)
+        counts = csr_array((np.ones(len(all_series)), (all_series, all_patterns)), shape)
+        return [counts[axis * n_tracks : (axis + 1) * n_tracks] for axis in range(self.dim)]
 
     @cached_property
     def sample(self) -> "PooledTracks":
-        """Enough of the tracks to find a motion's shape."""
-        # Tracks with gaps cost the most, since no two share their covariance.
-        n_tracks, n_points = len(self.rows), len(self.tracks.track_index)
-        share = max(min(2000 / n_tracks, 5e4 / n_points, 300 / len(self.parts)), 20 / n_tracks)
-        if share >= 0.7:
+        """Enough of the tracks to find the shape of a motion. It is `self` if they are few."""
+        n_tracks = len(self.rows)
+        n_points = len(self.tracks.track_index)
+        affordable = min(
+            _MAX_SAMPLE_TRACKS / n_tracks,
+            _MAX_SAMPLE_POINTS / n_points,
+            _MAX_SAMPLE_BATCHES / len(self._batches),
+        )
+        fraction = max(affordable, _MIN_SAMPLE_TRACKS / n_tracks)
+        if fraction >= _MAX_SAMPLE_FRACTION:
             return self
-        return PooledTracks(self.tracks.take(self.rows[: round(share * n_tracks)]), self.units)
 
-    def likelihoods(self, msd: Callable[[Array], Array], white: Array) -> Likelihoods:
-        """Weigh the motions of `msd`, whose lags are in frames, under each level of noise."""
-        squares = np.zeros((self.n_data.size, white.size))
-        log_dets = np.empty((self.uses[0].shape[1], white.size))
-        hypotheses: dict[int, Hypotheses] = {}
-        for stride, cut, series, patterns in self.parts:
-            if stride not in hypotheses:
-                strided = partial(_strided, msd, stride)
-                hypotheses = {stride: Hypotheses(strided, white, self.longest // stride)}
-            found, log_dets[patterns] = quadratic_form_and_log_det(cut, hypotheses[stride])
-            if self._has_cuts:
-                np.add.at(squares, series, found)
+        # Prepared tracks are in an order that is as good as random, so the first ones will do.
+        chosen = self.rows[: round(fraction * n_tracks)]
+        return PooledTracks(self.tracks.take(chosen), self.units)
+
+    def likelihood_terms(
+        self, msd: Callable[[Array], Array], noise_variances: Array
+    ) -> LikelihoodTerms:
+        """Compute the likelihood of every series, for every motion at every noise variance.
+
+        `msd` takes lags in frames, and returns the MSD with shape (n_motions, n_lags).
+        `noise_variances` has shape (n_motions, n_levels). Both are in units of `length_unit`².
+        """
+        n_hypotheses = noise_variances.size
+        n_patterns = self._patterns_by_track[0].shape[1]
+        squares = np.zeros((self.n_data.size, n_hypotheses))
+        log_dets = np.empty((n_patterns, n_hypotheses))
+
+        stride = None
+        for batch in self._batches:
+            if batch.stride != stride:
+                stride = batch.stride
+                strided_msd = partial(_msd_in_strides, msd, stride)
+                hypotheses = Hypotheses(strided_msd, noise_variances, self._longest // stride)
+
+            batch_squares, batch_log_dets = quadratic_form_and_log_det(batch.cut, hypotheses)
+            log_dets[batch.patterns] = batch_log_dets
+            if self._has_cuts:  # Several segments then add to one series, which is slower.
+                np.add.at(squares, batch.series, batch_squares)
             else:
-                squares[series] = found
-        return Likelihoods(squares.reshape(*self.n_data.shape, -1), log_dets)
+                squares[batch.series] = batch_squares
+
+        return LikelihoodTerms(squares.reshape(*self.n_data.shape, -1), log_dets)
+
+    def sum_by_track(self, by_pattern: Array) -> Array:
+        """Sum values over each track's patterns, on all its axes.
+
+        `by_pattern` has shape (n_patterns, k), or (dim, n_patterns, k) if the values differ between
+        axes. The result has shape (n_tracks, k).
+        """
+        if by_pattern.ndim == 2:
+            return sum(self._patterns_by_track) @ by_pattern
+
+        total = np.zeros((len(self.rows), by_pattern.shape[-1]))
+        for counts, values in zip(self._patterns_by_track, by_pattern, strict=True):
+            total += counts @ values
+        return total
+
+    def sum_by_pattern(self, by_track: Array) -> Array:
+        """Sum values (n_tracks, k) over each pattern's tracks, giving (dim, n_patterns, k)."""
+        return np.array([counts @ by_track for counts in self._tracks_by_pattern])
 
 
-def _relative_errors(tracks: Tracks) -> Array | None:
-    """Return each position's error over the usual one, if the file says that they differ.
-
-    Only the ratios are believed, since trackers often misjudge the size of their errors.
-    """
-    if tracks.errors is None or not (stated := tracks.errors[tracks.errors > 0]).size:
-        return None
-    low, usual, high = np.quantile(stated, [0.01, 0.5, 0.99], method="lower")
-    if high < 1.1 * low:
-        return None
-    errors = np.where(tracks.errors > 0, tracks.errors, usual).clip(usual / 10, 100 * usual)
-    return errors / np.sqrt(np.mean(np.minimum(errors, high) ** 2))
+def _as_series(values: Array) -> Array:
+    """Rearrange (n_tracks, n_points, n_axes) as (n_axes * n_tracks, n_points)."""
+    return values.transpose(2, 0, 1).reshape(-1, values.shape[1])
 
 
-def _strided(msd: Callable[[Array], Array], stride: int, lags: Array) -> Array:
+def _stride_and_lengths(batch: _Batch) -> tuple[int, list[int]]:
+    return batch.stride, [piece.band.n_steps for piece in batch.cut.pieces]
+
+
+def _msd_in_strides(msd: Callable[[Array], Array], stride: int, lags: Array) -> Array:
     return msd(stride * lags)
 
 
-def _typical_step(pieces: Tracks) -> float:
-    sizes = np.abs(np.diff(pieces.positions, axis=0)[np.diff(pieces.track_index) == 0])
-    return float(np.median(moved)) if (moved := sizes[sizes > 0]).size else 1.0
+def _relative_errors(tracks: Tracks) -> Array | None:
+    """Return each position's stated error over the typical one, or None if they hardly differ.
+
+    Only the ratios are used, because trackers often misjudge the size of their errors.
+    """
+    if tracks.errors is None:
+        return None
+    is_stated = tracks.errors > 0
+    if not is_stated.any():
+        return None
+
+    low, median, high = np.quantile(tracks.errors[is_stated], [0.01, 0.5, 0.99], method="lower")
+    if high < _MIN_ERROR_RATIO * low:
+        return None
+
+    errors = np.where(is_stated, tracks.errors, median)
+    errors = errors.clip(*np.multiply(_ERROR_LIMITS, median))
+    # The largest 1 % are capped, so that a few failed localisations do not set the unit.
+    root_mean_square = np.sqrt(np.mean(np.minimum(errors, high) ** 2))
+    return errors / root_mean_square
+
+
+def _median_step(segments: Tracks) -> float:
+    """Return the median size of the non-zero steps along an axis, or 1 if nothing moves."""
+    within_segment = np.diff(segments.track_index) == 0
+    sizes = np.abs(np.diff(segments.positions, axis=0)[within_segment])
+    nonzero_sizes = sizes[sizes > 0]
+    if not nonzero_sizes.size:
+        return 1.0
+    return float(np.median(nonzero_sizes))
