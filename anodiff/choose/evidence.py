@@ -58,7 +58,7 @@ def _describe(family: str, summaries: Summaries) -> str:
 
 def _correlations_in_words(summaries: Summaries) -> str:
     """Give the correlation at one frame, and at the next and the longest well-sampled lag."""
-    columns = {lag: INDEX.index(("memory", "plain", lag)) for lag in LAGS if lag <= 16}
+    columns = {lag: INDEX.index(("memory", "correlation", lag)) for lag in LAGS if lag <= 16}
     min_blocks = summaries.counts[columns[1]] / 20
     longer = [lag for lag in columns if lag > 1 and summaries.counts[columns[lag]] > min_blocks]
 

@@ -36,12 +36,16 @@ class _Comparison(NamedTuple):
 
 # The keys are families of summary statistics.
 _COMPARISONS = {
-    "memory": _Comparison("plain", (1, 2, 4, 8, 16), 0.05, "how their steps are correlated"),
-    "turning": _Comparison("cross", (1, 2, 4, 8, 16), 0.05, "their tendency to turn one way"),
-    "bursts": _Comparison("steps", (1, 3), 0.06, "having fast and slow periods"),
-    "tails": _Comparison("within", (1,), 0.06, "the distribution of their step sizes"),
+    "memory": _Comparison("correlation", (1, 2, 4, 8, 16), 0.05, "how their steps are correlated"),
+    "turning": _Comparison(
+        "cross product", (1, 2, 4, 8, 16), 0.05, "their tendency to turn one way"
+    ),
+    "bursts": _Comparison("step sizes", (1, 3), 0.06, "having fast and slow periods"),
+    "tails": _Comparison(
+        "size against own block", (1,), 0.06, "the distribution of their step sizes"
+    ),
     "ageing": _Comparison(
-        "within", (1, 2, 4, 8, 16, 32, 64), 0.03, "how their steps change with age"
+        "size against own block", (1, 2, 4, 8, 16, 32, 64), 0.03, "how their steps change with age"
     ),
 }
 

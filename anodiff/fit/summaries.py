@@ -1,10 +1,25 @@
-"""Summary statistics of a whole set of tracks, which are free of its units and of their order.
+"""Summary statistics of a whole data set, for simulation-based inference (Cranmer et al. 2020).
 
-Each is a ratio of two sums over blocks of track, so the blocks' scatter gives its standard error.
-`identify` reads them all, and the check of a fit compares some with those of simulated tracks.
+The network of `identify` reads all these statistics, and the goodness-of-fit test compares some of
+them between real and simulated tracks. None depends on the unit of length.
+
+Each track is cut into *blocks* of about 128 frames, so a short track is one block. Every statistic
+is a ratio estimator over the blocks b,
+
+    R = sum(numerator[b]) / sum(denominator[b]),
+
+and the scatter of the residuals, numerator[b] - R * denominator[b], gives its standard error.
+
+Many statistics compare two *successive displacements* over a lag k: u = x(t + k) - x(t), and
+v = x(t + 2k) - x(t + k). Others use a *bounded size* s / (s + reference) in place of a squared
+length s. That lies between 0 and 1, so a single wrong link cannot dominate the sum.
+
+To add a statistic, list it in `STATISTICS_BY_LAG` or `STATISTICS_WITHOUT_LAG`, and return it from
+the function for its family. The network's inputs follow `INDEX`, so it must then be retrained.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,195 +27,463 @@ import numpy as np
 from anodiff.tracks import Tracks
 from anodiff.utils.validation import Array
 
-LAGS = (1, 2, 3, 4, 6, 8, 12, 16, 32, 64)
-_BY_LAG = {
-    "memory": ("plain", "gapped", "cosine", "distant"),
-    "turning": ("cross", "collinear"),
-    "mixture": ("fast", "slow", "long", "spread", "skew", "sizes", "overall"),
-    "tails": ("within", "far out"),
-    "bursts": ("displacements", "steps"),
-    "ageing": ("within", "overall"),
+LAGS = (1, 2, 3, 4, 6, 8, 12, 16, 32, 64)  # in the usual interval between a track's points
+
+STATISTICS_BY_LAG = {
+    # Does the motion turn back, or carry on?
+    "memory": ("correlation", "gapped correlation", "cosine", "distant correlation"),
+    # Does it turn one way, or keep to a line?
+    "turning": ("cross product", "collinearity"),
+    # Do the tracks differ from each other?
+    "mixture": (
+        "correlation in fast blocks",
+        "correlation in slow blocks",
+        "cosine of long displacements",
+        "variance of correlation",
+        "skew of correlation",
+        "spread of sizes",
+        "size against all blocks",
+    ),
+    # Are the displacements within one track Gaussian?
+    "tails": ("size against own block", "large displacements"),
+    # Do large displacements follow each other?
+    "bursts": ("displacement sizes", "step sizes"),
+    # Do the steps change along a track? Here the "lag" is the upper end of a range of ages.
+    "ageing": ("size against own block", "size against all blocks"),
 }
-_ONCE = {
-    "ageing": ("arrow", "trend"),
-    "mixture": ("skew of sizes", "tails of sizes", "size with length", "unlike axes"),
-    "design": ("gaps", "zeros"),
+STATISTICS_WITHOUT_LAG = {
+    "ageing": ("time asymmetry", "trend"),
+    "mixture": ("skew of sizes", "tails of sizes", "size with length", "slowest axis"),
+    # How were the tracks recorded?
+    "design": ("missing steps", "zero steps"),
 }
-# The family, the name and the lag of each statistic.
-INDEX = [(f, name, lag) for f, names in _BY_LAG.items() for name in names for lag in LAGS]
-INDEX += [(f, name, 0) for f, names in _ONCE.items() for name in names]
+
+# A statistic is known by its family, its name and its lag, which is 0 if it has none.
+Key = tuple[str, str, int]
+
+
+def _all_keys() -> list[Key]:
+    keys = []
+    for family, names in STATISTICS_BY_LAG.items():
+        keys += [(family, name, lag) for name in names for lag in LAGS]
+    for family, names in STATISTICS_WITHOUT_LAG.items():
+        keys += [(family, name, 0) for name in names]
+    return keys
+
+
+INDEX = _all_keys()
 _COLUMN = {key: column for column, key in enumerate(INDEX)}
-ENOUGH_POINTS = 32_000
-_BLOCK, _LONGEST_GAP, _TINY = 128, 12, 1e-300
-_Terms = Iterator[tuple[tuple[str, str, int], Array, Array]]  # with its two sums, by block
+
+ENOUGH_POINTS = 32_000  # the most that the network saw in training; callers sample this many
+BLOCK_LENGTH = 128  # twice the longest lag, yet short enough to give one long track many blocks
+MAX_GAP = 12  # a longer gap starts a new track, so that the grid is not mostly empty
+_TINY = 1e-300  # avoids division by zero, and is negligible in any unit
 
 
 class Summaries(NamedTuple):
     """Arrays in the order of `INDEX`. A statistic that the tracks are too short for is NaN."""
 
     values: Array
-    variances: Array  # of the value from one block
-    counts: Array  # of the blocks that reach it
+    variances: Array  # of the value that a single block would give
+    counts: Array  # of the blocks that contribute; the standard error is sqrt(variance / count)
 
 
-class _Grid(NamedTuple):
-    """Tracks laid end to end, with a slot for every frame, which is NaN if it was missed."""
+class _Ratio(NamedTuple):
+    """The two sums of one statistic, each with shape (n_blocks,)."""
 
-    positions: Array  # (axis, slot)
-    ages: Array
-    to_go: Array  # slots left in the track
-    block: Array
-
-    def moves(self, starts: Array, lag: int) -> Array:
-        return self.positions.take(starts + lag, axis=1) - self.positions.take(starts, axis=1)
-
-    def seen(self, starts: Array, *offsets: int) -> Array:
-        """Keep the starts that have a point at each of these offsets."""
-        starts = starts[self.to_go[starts] >= max(offsets)]
-        return starts[np.isfinite(sum(self.positions[0].take(starts + k) for k in offsets))]
-
-    def sums(self, starts: Array, values: Array | None = None) -> Array:
-        return np.bincount(self.block[starts], values, self.block[-1] + 1)
+    numerators: Array
+    denominators: Array
 
 
-def summarise(tracks: Tracks, wanted: Collection[tuple[str, str, int]] = INDEX) -> Summaries:
-    """Measure the statistics, or at least those that are `wanted`."""
-    values, variances, counts = np.full((3, len(INDEX)), np.nan)
-    grid, counts = _on_grid(tracks), np.zeros(len(INDEX))
-    for key, tops, bottoms in _terms(grid, set(wanted)) if len(grid.ages) else ():
-        if (n := np.count_nonzero(bottoms)) and (total := bottoms.sum()) > _TINY:
-            column, value = _COLUMN[key], tops.sum() / total
-            misses = (tops - value * bottoms) * (n / total)
-            values[column], variances[column], counts[column] = value, misses @ misses / n, n
+def summarise(tracks: Tracks, wanted: Collection[Key] = INDEX) -> Summaries:
+    """Compute the summary statistics. Those that are not `wanted` may be skipped, and left NaN."""
+    values = np.full(len(INDEX), np.nan)
+    variances = np.full(len(INDEX), np.nan)
+    counts = np.zeros(len(INDEX))
+
+    for key, (numerators, denominators) in _ratios(_to_grid(tracks), set(wanted)).items():
+        n_blocks = np.count_nonzero(denominators)
+        total = denominators.sum()
+        if total > _TINY:
+            column = _COLUMN[key]
+            values[column] = numerators.sum() / total
+            residuals = (numerators - values[column] * denominators) * (n_blocks / total)
+            variances[column] = residuals @ residuals / n_blocks
+            counts[column] = n_blocks
     return Summaries(values, variances, counts)
 
 
-def usual_interval(tracks: Tracks) -> int:
-    """Return the median number of frames between two points, which is the unit of the lags."""
-    links = tracks.links[tracks.links > 0]
-    return int(np.quantile(links, 0.4, method="lower")) if len(links) else 1
+class _Grid(NamedTuple):
+    """The tracks laid end to end, with a *slot* for every frame. A missed frame holds NaN."""
+
+    positions: Array  # (dim, n_slots)
+    ages: Array  # for each slot, the number of earlier slots in its track
+    remaining: Array  # for each slot, the number of later slots in its track
+    block: Array  # for each slot, the index of its block
+
+    def displacements(self, starts: Array, lag: int) -> Array:
+        """Return the displacements from these slots, with shape (dim, len(starts))."""
+        return self.positions.take(starts + lag, axis=1) - self.positions.take(starts, axis=1)
+
+    def with_points_at(self, starts: Array, *offsets: int) -> Array:
+        """Return those slots whose track has a point at each of these offsets from the slot."""
+        starts = starts[self.remaining[starts] >= max(offsets)]
+        total = sum(self.positions[0].take(starts + offset) for offset in offsets)
+        return starts[np.isfinite(total)]
+
+    def sum_by_block(self, slots: Array, values: Array | None = None) -> Array:
+        """Sum the values that belong to these slots in each block, or else count the slots."""
+        return np.bincount(self.block[slots], values, minlength=self.block[-1] + 1)
 
 
-def _on_grid(tracks: Tracks) -> _Grid:
-    tracks = tracks.split_at_cuts()[0]
-    times = np.round(tracks.ages() / usual_interval(tracks)).astype(int)
-    spans = np.diff(times, prepend=0)
-    opens = (np.diff(tracks.track_index, prepend=-1) != 0) | (spans > _LONGEST_GAP)
-    slots = np.where(opens, 1, spans).cumsum() - 1
-    positions = np.full((tracks.positions.shape[1], slots.max(initial=-1) + 1), np.nan)
-    positions[:, slots] = np.nan_to_num(tracks.positions.T)
-    sizes = np.diff(slots[opens], append=positions.shape[1])
-    ages = np.arange(sizes.sum()) - slots[opens].repeat(sizes)
-    to_go = sizes.repeat(sizes) - 1 - ages
-    block = np.cumsum((ages % _BLOCK == 0) & ((ages == 0) | (to_go > _BLOCK / 2))) - 1
-    return _Grid(positions, ages, to_go, block)
+def _to_grid(tracks: Tracks) -> _Grid:
+    tracks, _ = tracks.split_at_cuts()
+    times = np.round(tracks.ages() / _usual_interval(tracks)).astype(int)
+    intervals = np.diff(times, prepend=0)
+    starts_track = (np.diff(tracks.track_index, prepend=-1) != 0) | (intervals > MAX_GAP)
+    slots = np.where(starts_track, 1, intervals).cumsum() - 1
+
+    n_slots = slots.max(initial=-1) + 1
+    positions = np.full((tracks.positions.shape[1], n_slots), np.nan)
+    positions[:, slots] = np.nan_to_num(tracks.positions.T)  # an axis that a track lacks is 0
+
+    first_slots = slots[starts_track]
+    lengths = np.diff(first_slots, append=n_slots)
+    ages = np.arange(n_slots) - first_slots.repeat(lengths)
+    remaining = lengths.repeat(lengths) - 1 - ages
+
+    # A remainder of less than half a block stays with the block before it.
+    is_worth_a_block = (ages == 0) | (remaining > BLOCK_LENGTH / 2)
+    starts_block = (ages % BLOCK_LENGTH == 0) & is_worth_a_block
+    return _Grid(positions, ages, remaining, np.cumsum(starts_block) - 1)
 
 
-def _terms(grid: _Grid, wanted: set[tuple[str, str, int]]) -> _Terms:
-    starts = grid.seen(np.arange(len(grid.ages)), 0, 1)
-    if not len(starts):
-        return
-    steps, n = grid.moves(starts, 1), grid.sums(starts)
-    energy = _dot(steps, steps)
-    usual = grid.sums(starts, energy) / n.clip(1)
-    ranks = np.sort(usual[n > 0])
-    fast, typical = ranks.searchsorted(usual) / len(ranks), ranks[len(ranks) // 2] + _TINY
-    # Sizes are mapped into 0 to 1, so that one wrong link counts for little.
-    sizes = _share(energy, usual[grid.block[starts]])
-    overall = _share(energy, usual[grid.block[starts]] + 2 * energy.mean())
-    centred, by_slot = np.zeros((2, len(grid.ages)))
-    centred[starts] = sizes - (grid.sums(starts, sizes) / n.clip(1))[grid.block[starts]]
-    by_slot[starts], weights = energy, 1 / (usual + 2 * typical)
+def _usual_interval(tracks: Tracks) -> int:
+    """Return the number of frames between points that serves as the unit of the lags.
+
+    The 40 % quantile is a little below the median, so it prefers the shorter of two intervals
+    that are about equally common.
+    """
+    intervals = tracks.links[tracks.links > 0]
+    if not len(intervals):
+        return 1
+    return int(np.quantile(intervals, 0.4, method="lower"))
+
+
+class _Steps:
+    """The steps between neighbouring slots, and what several statistics need to know of them."""
+
+    def __init__(self, grid: _Grid, starts: Array) -> None:
+        self.grid = grid
+        self.starts = starts  # the slot that each step leaves
+        self.vectors = grid.displacements(starts, 1)
+        self.squares = _dot(self.vectors, self.vectors)
+
+        # These arrays have a value for each block.
+        self.counts = grid.sum_by_block(starts)
+        self.mean_squares = grid.sum_by_block(starts, self.squares) / self.counts.clip(min=1)
+        self.sorted_mean_squares = np.sort(self.mean_squares[self.counts > 0])
+        n_blocks = len(self.sorted_mean_squares)
+        self.ranks = self.sorted_mean_squares.searchsorted(self.mean_squares) / n_blocks
+        self.weights = _block_weights(self.mean_squares, self.sorted_mean_squares[n_blocks // 2])
+
+        # These have a value for each step: its bounded size, against two references.
+        own_mean_square = self.mean_squares[grid.block[starts]]
+        self.sizes = _bounded_size(self.squares, own_mean_square)
+        self.overall_sizes = _bounded_size(self.squares, own_mean_square + 2 * self.squares.mean())
+
+    @cached_property
+    def squares_by_slot(self) -> Array:
+        return self._by_slot(self.squares)
+
+    @cached_property
+    def centred_sizes_by_slot(self) -> Array:
+        """The bounded size of the step that leaves each slot, minus its block's mean."""
+        means = self.grid.sum_by_block(self.starts, self.sizes) / self.counts.clip(min=1)
+        return self._by_slot(self.sizes - means[self.grid.block[self.starts]])
+
+    def _by_slot(self, values: Array) -> Array:
+        by_slot = np.zeros(len(self.grid.ages))
+        by_slot[self.starts] = values
+        return by_slot
+
+
+class _Pairs:
+    """Pairs of successive displacements, u and v, over one lag."""
+
+    def __init__(self, steps: _Steps, starts: Array, lag: int) -> None:
+        self.grid = steps.grid
+        self.starts = starts  # the slot at which each u begins
+        self.lag = lag
+        self.first = self.grid.displacements(starts, lag)
+        self.second = self.grid.displacements(starts + lag, lag)
+        self.first_squares = _dot(self.first, self.first)
+        self.second_squares = _dot(self.second, self.second)
+
+        products = _dot(self.first, self.second)
+        lengths = np.sqrt(self.first_squares) * np.sqrt(self.second_squares)
+        self.cosines = products / (lengths + _TINY)
+
+        # These arrays have a value for each block.
+        self.counts = self.grid.sum_by_block(starts)
+        self.step_ranks = steps.ranks  # from 0 for the slowest block to 1 for the fastest
+        self.product_sums = self.sum_by_block(products)
+        self.square_sums = self.sum_by_block(self.first_squares + self.second_squares) / 2
+        self.mean_squares = self.square_sums / self.counts.clip(min=1)
+        self.median_square = np.median(self.mean_squares[self.counts > 0])
+        self.weights = _block_weights(self.mean_squares, self.median_square)
+
+    def sum_by_block(self, values: Array) -> Array:
+        return self.grid.sum_by_block(self.starts, values)
+
+    def mean_of(self, values: Array) -> _Ratio:
+        """Return the sums whose ratio is the mean of one value for each pair."""
+        return _Ratio(self.sum_by_block(values), self.counts)
+
+    @cached_property
+    def sizes(self) -> tuple[Array, Array]:
+        """The bounded sizes of u and of v, against the mean square of their own block."""
+        reference = self.mean_squares[self.grid.block[self.starts]]
+        first = _bounded_size(self.first_squares, reference)
+        second = _bounded_size(self.second_squares, reference)
+        return first, second
+
+
+def _ratios(grid: _Grid, wanted: set[Key]) -> dict[Key, _Ratio]:
+    """Return the sums of at least the `wanted` statistics, as far as the tracks are long enough."""
+    n_slots = len(grid.ages)
+    step_starts = grid.with_points_at(np.arange(n_slots), 0, 1)
+    if not len(step_starts):
+        return {}
+    steps = _Steps(grid, step_starts)
+    ratios = _ageing(steps) | _differences_between_blocks(steps) | _design(steps)
+
     for lag in LAGS:
-        own = {(f, name, lag) for f, names in _BY_LAG.items() if f != "ageing" for name in names}
-        left = (own & wanted) - {("memory", "distant", lag), ("bursts", "steps", lag)}
-        terms = _of_displacements(grid, lag, fast)
-        while left and (term := next(terms, None)):
-            left.discard(term[0])
-            yield term
-        if ("bursts", "steps", lag) in wanted and len(early := grid.seen(starts, 2, lag + 2)):
-            products = _dot(grid.moves(early, 1), grid.moves(early + 2, lag))
-            bottoms = grid.sums(early, by_slot[early]) * weights
-            yield ("memory", "distant", lag), grid.sums(early, products) * weights, bottoms
-            first, second = centred[early], centred[early + lag + 1]
-            bottoms = grid.sums(early, first**2 + second**2) / 2
-            yield ("bursts", "steps", lag), grid.sums(early, first * second), bottoms
-    yield from _of_ageing(grid, starts, sizes, overall)
-    contrast = (n > 0) * (2 * _share(usual, np.exp(np.log(ranks + _TINY).mean())) - 1)
-    lengths = np.log(n.clip(1)) - np.log(n[n > 0]).mean()
-    yield ("mixture", "skew of sizes", 0), contrast**3, contrast**2
-    yield ("mixture", "tails of sizes", 0), contrast**4, contrast**2
-    yield ("mixture", "size with length", 0), contrast * lengths, 1.0 * (n > 0)
-    by_axis = np.array([grid.sums(starts, axis**2) for axis in steps]) * weights
-    yield ("mixture", "unlike axes", 0), by_axis[by_axis.sum(axis=1).argmin()], by_axis.mean(axis=0)
-    links = np.flatnonzero(grid.to_go)
-    yield ("design", "gaps", 0), grid.sums(links) - n, grid.sums(links)
-    yield ("design", "zeros", 0), grid.sums(starts, np.mean(steps == 0, axis=0)), n
+        if _DISTANT_STATISTICS.intersection(key[:2] for key in wanted if key[2] == lag):
+            ratios |= _distant_steps(steps, lag)
+        functions = [
+            function
+            for (family, name), function in _FUNCTIONS_OF_PAIRS.items()
+            if (family, name, lag) in wanted
+        ]
+        if not functions:
+            continue
+        # Pairs that overlap by more than this would add time, but hardly any information.
+        candidates = np.arange(0, n_slots, max(lag // 3, 1))
+        starts = grid.with_points_at(candidates, 0, lag, 2 * lag)
+        if len(starts):
+            pairs = _Pairs(steps, starts, lag)
+            for function in dict.fromkeys(functions):
+                ratios |= function(pairs)
+    return ratios
 
 
-def _of_displacements(grid: _Grid, lag: int, fast: Array) -> _Terms:
-    """Compare each displacement over a lag with the next."""
-    starts = grid.seen(np.arange(0, len(grid.ages), max(lag // 3, 1)), 0, lag, 2 * lag)
+def _correlation(pairs: _Pairs) -> dict[Key, _Ratio]:
+    """Return the correlation of u and v. For FBM it is 2^(α - 1) - 1 at every lag."""
+    ratio = _Ratio(pairs.product_sums * pairs.weights, pairs.square_sums * pairs.weights)
+    return {("memory", "correlation", pairs.lag): ratio}
+
+
+def _other_memory(pairs: _Pairs) -> dict[Key, _Ratio]:
+    """Return two measures of memory that stray points, or noise and blur, affect less."""
+    grid, lag = pairs.grid, pairs.lag
+    ratios = {("memory", "cosine", lag): pairs.mean_of(pairs.cosines)}
+
+    # With one frame left out between them, two displacements share neither noise nor blur.
+    starts = grid.with_points_at(pairs.starts, lag + 1, 2 * lag + 1)
+    if len(starts):
+        first = grid.displacements(starts, lag)
+        second = grid.displacements(starts + lag + 1, lag)
+        products = grid.sum_by_block(starts, _dot(first, second))
+        squares = grid.sum_by_block(starts, _dot(first, first) + _dot(second, second))
+        gapped = _Ratio(products * pairs.weights, squares * pairs.weights / 2)
+        ratios["memory", "gapped correlation", lag] = gapped
+    return ratios
+
+
+def _turning(pairs: _Pairs) -> dict[Key, _Ratio]:
+    """Return the mean of u × v in the xy plane, and the excess of cos² over its isotropic mean."""
+    first, second, lag = pairs.first, pairs.second, pairs.lag
+    dim = len(first)
+    if dim == 1:
+        return {}
+    cross_products = pairs.sum_by_block(first[0] * second[1] - first[1] * second[0])
+    excess = pairs.sum_by_block(pairs.cosines**2) - pairs.counts / dim
+    return {
+        ("turning", "cross product", lag): _Ratio(
+            cross_products * pairs.weights, pairs.square_sums * pairs.weights
+        ),
+        ("turning", "collinearity", lag): _Ratio(excess, pairs.counts),
+    }
+
+
+def _mixture(pairs: _Pairs) -> dict[Key, _Ratio]:
+    """Return measures of how much the blocks differ, in their correlation and in their size."""
+    counts = pairs.counts
+    correlations = pairs.product_sums / (pairs.square_sums + _TINY)
+    deviations = correlations - correlations @ counts / counts.sum()
+    fast_weights = counts * pairs.step_ranks**3
+    slow_weights = counts * (1 - pairs.step_ranks) ** 3
+
+    # A block's contrast runs from -1 to 1, and is 0 if its size is the median.
+    contrasts = 2 * _bounded_size(pairs.mean_squares, pairs.median_square + _TINY) - 1
+    has_pairs = (counts > 0).astype(float)
+    overall_sizes = _bounded_size(pairs.first_squares, pairs.first_squares.mean())
+
+    first_sizes, second_sizes = pairs.sizes
+    both_long = (first_sizes * second_sizes) ** 2
+
+    by_name = {
+        "correlation in fast blocks": _Ratio(correlations * fast_weights, fast_weights),
+        "correlation in slow blocks": _Ratio(correlations * slow_weights, slow_weights),
+        "cosine of long displacements": _Ratio(
+            pairs.sum_by_block(both_long * pairs.cosines), pairs.sum_by_block(both_long)
+        ),
+        "variance of correlation": _Ratio(counts * deviations**2, counts),
+        "skew of correlation": _Ratio(counts * deviations**3, counts * deviations**2),
+        "spread of sizes": _Ratio(has_pairs * contrasts**2, has_pairs),
+        "size against all blocks": pairs.mean_of(overall_sizes),
+    }
+    return {("mixture", name, pairs.lag): ratio for name, ratio in by_name.items()}
+
+
+def _tails_and_bursts(pairs: _Pairs) -> dict[Key, _Ratio]:
+    """Return two moments of the bounded sizes, and the correlation of the sizes of u and v.
+
+    Heavy tails lower the mean bounded size, and raise its eighth moment.
+    """
+    first_sizes, second_sizes = pairs.sizes
+    size_sums = pairs.sum_by_block(first_sizes + second_sizes) / 2
+    eighth_powers = (first_sizes**4) ** 2
+
+    mean_size = size_sums.sum() / pairs.counts.sum()
+    first_centred = first_sizes - mean_size
+    second_centred = second_sizes - mean_size
+    covariances = pairs.sum_by_block(first_centred * second_centred)
+    variances = pairs.sum_by_block(first_centred**2 + second_centred**2) / 2
+    return {
+        ("tails", "size against own block", pairs.lag): _Ratio(size_sums, pairs.counts),
+        ("tails", "large displacements", pairs.lag): pairs.mean_of(eighth_powers),
+        ("bursts", "displacement sizes", pairs.lag): _Ratio(covariances, variances),
+    }
+
+
+# The function that computes each statistic of pairs, so that those not wanted can be skipped.
+_FUNCTIONS_OF_PAIRS: dict[tuple[str, str], Callable[[_Pairs], dict[Key, _Ratio]]] = {
+    ("memory", "correlation"): _correlation,
+    ("memory", "gapped correlation"): _other_memory,
+    ("memory", "cosine"): _other_memory,
+    ("bursts", "displacement sizes"): _tails_and_bursts,
+    **{("turning", name): _turning for name in STATISTICS_BY_LAG["turning"]},
+    **{("mixture", name): _mixture for name in STATISTICS_BY_LAG["mixture"]},
+    **{("tails", name): _tails_and_bursts for name in STATISTICS_BY_LAG["tails"]},
+}
+_DISTANT_STATISTICS = {("memory", "distant correlation"), ("bursts", "step sizes")}
+
+
+def _distant_steps(steps: _Steps, lag: int) -> dict[Key, _Ratio]:
+    """Compare each step with the `lag` steps that follow after a gap of one step.
+
+    The "distant correlation" is the sum of the steps' autocorrelation at lags 2 to lag + 1. The
+    "step sizes" statistic is the correlation between the sizes of steps lag + 1 frames apart.
+    """
+    grid = steps.grid
+    starts = grid.with_points_at(steps.starts, 2, lag + 2)
     if not len(starts):
-        return
-    first, second, n = grid.moves(starts, lag), grid.moves(starts + lag, lag), grid.sums(starts)
-    early, late, product = _dot(first, first), _dot(second, second), _dot(first, second)
-    power, along = grid.sums(starts, early + late) / 2, grid.sums(starts, product)
-    usual, used = power / n.clip(1), 1.0 * (n > 0)
-    typical, own = np.median(usual[n > 0]) + _TINY, usual[grid.block[starts]]
-    # Tracks that go very far count for less, so that they do not drown the rest.
-    weights, cosine = 1 / (usual + 2 * typical), product / (np.sqrt(early) * np.sqrt(late) + _TINY)
-    yield ("memory", "plain", lag), along * weights, power * weights
-    yield ("memory", "cosine", lag), grid.sums(starts, cosine), n
-    if len(first) > 1:
-        cross = grid.sums(starts, first[0] * second[1] - first[1] * second[0])
-        yield ("turning", "cross", lag), cross * weights, power * weights
-        yield ("turning", "collinear", lag), grid.sums(starts, cosine**2) - n / len(first), n
-    if len(apart := grid.seen(starts, lag + 1, 2 * lag + 1)):  # noise and blur do not reach so far
-        one, other = grid.moves(apart, lag), grid.moves(apart + lag + 1, lag)
-        bottoms = grid.sums(apart, _dot(one, one) + _dot(other, other)) * weights / 2
-        yield ("memory", "gapped", lag), grid.sums(apart, _dot(one, other)) * weights, bottoms
-    correlation = along / (power + _TINY)
-    for name, side in {"fast": n * fast**3, "slow": n * (1 - fast) ** 3}.items():
-        yield ("mixture", name, lag), correlation * side, side
-    excess = correlation - correlation @ n / n.sum()
-    yield ("mixture", "spread", lag), n * excess**2, n
-    yield ("mixture", "skew", lag), n * excess**3, n * excess**2
-    yield ("mixture", "sizes", lag), used * (2 * _share(usual, typical) - 1) ** 2, used
-    yield ("mixture", "overall", lag), grid.sums(starts, _share(early, early.mean())), n
-    early, late = _share(early, own), _share(late, own)
-    both, sizes = (early * late) ** 2, grid.sums(starts, early + late) / 2
-    yield ("mixture", "long", lag), grid.sums(starts, both * cosine), grid.sums(starts, both)
-    yield ("tails", "within", lag), sizes, n
-    yield ("tails", "far out", lag), grid.sums(starts, (early**4) ** 2), n
-    early, late = early - sizes.sum() / n.sum(), late - sizes.sum() / n.sum()
-    bottoms = grid.sums(starts, early**2 + late**2) / 2
-    yield ("bursts", "displacements", lag), grid.sums(starts, early * late), bottoms
+        return {}
+    products = _dot(grid.displacements(starts, 1), grid.displacements(starts + 2, lag))
+    product_sums = grid.sum_by_block(starts, products)
+    square_sums = grid.sum_by_block(starts, steps.squares_by_slot[starts])
+
+    earlier = steps.centred_sizes_by_slot[starts]
+    later = steps.centred_sizes_by_slot[starts + lag + 1]
+    covariances = grid.sum_by_block(starts, earlier * later)
+    variances = grid.sum_by_block(starts, earlier**2 + later**2) / 2
+    return {
+        ("memory", "distant correlation", lag): _Ratio(
+            product_sums * steps.weights, square_sums * steps.weights
+        ),
+        ("bursts", "step sizes", lag): _Ratio(covariances, variances),
+    }
 
 
-def _of_ageing(grid: _Grid, starts: Array, sizes: Array, overall: Array) -> _Terms:
-    """Compare the sizes of steps at each age with those of their own track."""
-    track, ages = np.cumsum(grid.ages == 0)[starts], grid.ages[starts]
+def _ageing(steps: _Steps) -> dict[Key, _Ratio]:
+    """Compare the sizes of the steps at each age with the mean size in their own track."""
+    grid, starts = steps.grid, steps.starts
+    track = np.cumsum(grid.ages == 0)[starts]
+    ages = grid.ages[starts] + 1
 
-    def centred(values: Array) -> Array:
-        return values - (np.bincount(track, values) / np.bincount(track).clip(1))[track]
+    def minus_track_mean(values: Array) -> Array:
+        means = np.bincount(track, values) / np.bincount(track).clip(min=1)
+        return values - means[track]
 
-    sizes, overall, n = centred(sizes), centred(overall), grid.sums(starts)
-    stage = np.searchsorted(LAGS, ages + 1)
-    for index, lag in enumerate(LAGS):
-        chosen = np.flatnonzero(stage == index)
-        for name, values in {"within": sizes, "overall": overall}.items():
-            at = starts[chosen]
-            yield ("ageing", name, lag), grid.sums(at, values[chosen]), grid.sums(at)
-    # A stationary motion looks the same played backwards.
-    arrow, logs = np.log((ages + 1) / grid.to_go[starts]), centred(np.log(ages + 1))
-    yield ("ageing", "arrow", 0), grid.sums(starts, overall * arrow), n
-    yield ("ageing", "trend", 0), grid.sums(starts, overall * logs), grid.sums(starts, logs**2)
+    own_sizes = minus_track_mean(steps.sizes)
+    overall_sizes = minus_track_mean(steps.overall_sizes)
+
+    ratios = {}
+    age_group = np.searchsorted(LAGS, ages)
+    for group, oldest in enumerate(LAGS):
+        members = np.flatnonzero(age_group == group)
+        slots = starts[members]
+        counts = grid.sum_by_block(slots)
+        own_sums = grid.sum_by_block(slots, own_sizes[members])
+        overall_sums = grid.sum_by_block(slots, overall_sizes[members])
+        ratios["ageing", "size against own block", oldest] = _Ratio(own_sums, counts)
+        ratios["ageing", "size against all blocks", oldest] = _Ratio(overall_sums, counts)
+
+    # A stationary motion looks the same when it is played backwards, which flips this sign.
+    lateness = np.log(ages / grid.remaining[starts])
+    asymmetry = grid.sum_by_block(starts, overall_sizes * lateness)
+    ratios["ageing", "time asymmetry", 0] = _Ratio(asymmetry, steps.counts)
+
+    # This is the slope of a regression of the size on the logarithm of the age.
+    log_ages = minus_track_mean(np.log(ages))
+    covariances = grid.sum_by_block(starts, overall_sizes * log_ages)
+    ratios["ageing", "trend", 0] = _Ratio(covariances, grid.sum_by_block(starts, log_ages**2))
+    return ratios
+
+
+def _differences_between_blocks(steps: _Steps) -> dict[Key, _Ratio]:
+    """Describe the distribution of the blocks' mean squared steps, and compare the axes."""
+    has_steps = steps.counts > 0
+    geometric_mean = np.exp(np.log(steps.sorted_mean_squares + _TINY).mean())
+    contrasts = has_steps * (2 * _bounded_size(steps.mean_squares, geometric_mean) - 1)
+    log_lengths = np.log(steps.counts.clip(min=1)) - np.log(steps.counts[has_steps]).mean()
+
+    by_axis = np.array([steps.grid.sum_by_block(steps.starts, axis**2) for axis in steps.vectors])
+    by_axis *= steps.weights
+    slowest_axis = by_axis.sum(axis=1).argmin()
+    return {
+        ("mixture", "skew of sizes", 0): _Ratio(contrasts**3, contrasts**2),
+        ("mixture", "tails of sizes", 0): _Ratio(contrasts**4, contrasts**2),
+        ("mixture", "size with length", 0): _Ratio(
+            contrasts * log_lengths, has_steps.astype(float)
+        ),
+        ("mixture", "slowest axis", 0): _Ratio(by_axis[slowest_axis], by_axis.mean(axis=0)),
+    }
+
+
+def _design(steps: _Steps) -> dict[Key, _Ratio]:
+    """Return the fraction of the steps that gaps removed, and the fraction that are exactly 0."""
+    grid = steps.grid
+    n_possible = grid.sum_by_block(np.flatnonzero(grid.remaining))
+    n_zero = grid.sum_by_block(steps.starts, np.mean(steps.vectors == 0, axis=0))
+    return {
+        ("design", "missing steps", 0): _Ratio(n_possible - steps.counts, n_possible),
+        ("design", "zero steps", 0): _Ratio(n_zero, steps.counts),
+    }
 
 
 def _dot(first: Array, second: Array) -> Array:
+    """Return the dot products of vectors that are stored with shape (dim, n)."""
     return np.einsum("dn,dn->n", first, second)
 
 
-def _share(value: Array, usual: Array | float) -> Array:
-    return value / (value + usual + _TINY)
+def _bounded_size(squares: Array, reference: Array | float) -> Array:
+    """Map squared lengths into the range 0 to 1. The reference itself maps to 1/2."""
+    return squares / (squares + reference + _TINY)
+
+
+def _block_weights(mean_squares: Array, median: float) -> Array:
+    """Return weights that keep a few blocks with very large displacements from dominating."""
+    return 1 / (mean_squares + 2 * (median + _TINY))

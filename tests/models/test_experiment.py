@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 
 import anodiff
-from anodiff.models.experiments.draw import TICKS, Draw
+from anodiff.models.experiments.sampler import SUBSTEPS, Sampler
 from anodiff.models.experiments.experiment import KINDS
 from anodiff.models.motions import ANOMALOUS, NAMES
 
 
 def paths(kind, seed, shape=(300, 129, 2)):
-    draw = Draw(seed, np.random.default_rng(seed), shape, 32)
-    return KINDS[kind][0](draw)[:, ::TICKS], draw.alpha
+    sampler = Sampler(seed, np.random.default_rng(seed), shape, 32)
+    return KINDS[kind].simulate_paths(sampler)[:, ::SUBSTEPS], sampler.alpha
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -22,7 +22,7 @@ def test_every_kind_gives_a_table_in_any_dimension_and_only_anomalous_ones_an_ex
 
 
 def test_every_motion_is_drawn_and_a_seed_repeats():
-    assert {motion for _, motion, _ in KINDS.values()} == {*NAMES, "none of these"}
+    assert {kind.motion for kind in KINDS.values()} == {*NAMES, "none of these"}
     one, again, other = (anodiff.simulate_experiment(n_tracks=9, rng=s).tracks for s in (1, 1, 2))
     assert one.equals(again) and not one.equals(other)
     with pytest.raises(ValueError, match="hopping"):

@@ -1,119 +1,183 @@
-"""Anomalous motions, and strange ones that no model describes. Each function returns paths."""
+"""The anomalous kinds of motion, and two strange kinds that no model describes.
+
+Each public function is one kind of experiment. It draws its own parameters from a `Sampler`, and
+returns true paths with the shape (n_tracks, n_substeps, dim). An anomalous kind also records its
+exponent in `sampler.alpha`.
+"""
 
 import numpy as np
 
 from anodiff.models.anomalous import simulate
 from anodiff.models.camera import step_acvf
-from anodiff.models.experiments.draw import TICKS, Draw
-from anodiff.models.experiments.ordinary import carried, diffusing
+from anodiff.models.experiments.ordinary import diffusing, steady_transport
+from anodiff.models.experiments.sampler import SUBSTEPS, Sampler
 from anodiff.models.experiments.walks import PERCOLATION, on_percolation_cluster
 from anodiff.models.gaussian import gaussian_steps
 from anodiff.utils.validation import Array
 
-
-def _exponent(d: Draw, chance_above: float) -> float:
-    """An exponent within 0.13 of 1 is left out, since cameras and trackers move one so far."""
-    above = d.chance(chance_above)
-    d.alpha = d.shared.uniform(1.13, 1.92) if above else d.shared.uniform(0.15, 0.87)
-    return d.alpha
+# Exponents within 0.13 of 1 are left out, because cameras and trackers can shift one that far.
+SUBDIFFUSIVE_RANGE = (0.15, 0.87)
+SUPERDIFFUSIVE_RANGE = (1.13, 1.92)
 
 
-def fbm(d: Draw) -> Array:
-    return d.fractional(_exponent(d, 0.35)).cumsum(axis=1)
+def _draw_exponent(sampler: Sampler, p_superdiffusive: float) -> float:
+    if sampler.coin(p_superdiffusive):
+        sampler.alpha = sampler.shared.uniform(*SUPERDIFFUSIVE_RANGE)
+    else:
+        sampler.alpha = sampler.shared.uniform(*SUBDIFFUSIVE_RANGE)
+    return sampler.alpha
 
 
-def fbm_unequal(d: Draw) -> Array:
-    alphas = d.rng.normal(_exponent(d, 0.25), d.shared.uniform(0, 0.18), d.n_tracks)
-    return d.fractional(alphas.round(1).clip(0.1, 1.9)).cumsum(axis=1) * d.unequal()
+def fbm(sampler: Sampler) -> Array:
+    """Fractional Brownian motion."""
+    alpha = _draw_exponent(sampler, p_superdiffusive=0.35)
+    return sampler.fbm_steps(alpha).cumsum(axis=1)
 
 
-def fbm_and_stuck(d: Draw) -> Array:
-    return fbm(d) * np.where(d.some(0.05, 0.5), d.between(0.005, 0.15), 1)
+def fbm_unequal(sampler: Sampler) -> Array:
+    """FBM whose exponent and generalised diffusion coefficient differ between the tracks."""
+    mean_alpha = _draw_exponent(sampler, p_superdiffusive=0.25)
+    alphas = sampler.rng.normal(mean_alpha, sampler.shared.uniform(0, 0.18), sampler.n_tracks)
+    # Rounding lets many tracks share one spectrum, which makes the simulation faster.
+    steps = sampler.fbm_steps(alphas.round(1).clip(0.1, 1.9))
+    return steps.cumsum(axis=1) * sampler.track_factors()
 
 
-def fbm_carried(d: Draw) -> Array:
-    """The drift of each track overtakes its FBM late, if at all."""
-    paths, late = fbm(d), max(d.n_points, 30) ** (d.alpha / 2 - 1)
-    return paths + carried(d, 0.3 * late, 2.5 * late)
+def fbm_and_stuck(sampler: Sampler) -> Array:
+    """FBM, with some particles that hardly move."""
+    paths = fbm(sampler)
+    is_stuck = sampler.some_tracks(0.05, 0.5)
+    return paths * np.where(is_stuck, sampler.log_uniform(0.005, 0.15), 1)
 
 
-def fbm_switching(d: Draw) -> Array:
-    """One memory runs through both states, or each has its own."""
-    steps = d.fractional(_exponent(d, 0.2))
-    others = d.fractional(d.alpha) if d.chance(0.3) else steps
-    slow = d.held(d.uniform(), d.time() * d.between(1, 3)) < d.shared.uniform(0.2, 0.8)
-    return np.where(slow, others * d.between(0.15, 0.6), steps).cumsum(axis=1)
+def fbm_carried(sampler: Sampler) -> Array:
+    """FBM with a slow, steady velocity, which overtakes it late in the track or not at all."""
+    paths = fbm(sampler)
+    # At this speed, the two displacements are equal at the end of a track.
+    matching_speed = max(sampler.n_points, 30) ** (sampler.alpha / 2 - 1)
+    return paths + steady_transport(sampler, 0.3 * matching_speed, 2.5 * matching_speed)
 
 
-def polymer(d: Draw) -> Array:
-    """A monomer of Rouse's chain, or of Zimm's, is free at first, and drifts with it at last."""
-    d.alpha, first = d.shared.choice([0.5, 0.5, 0.5, 2 / 3]), d.between(0.01, 1)
-    last, time = max(d.n_points, 30) * d.between(2, 1000), np.arange(d.n_ticks + 2) / TICKS
-    msd = (time + first) ** d.alpha - first**d.alpha + time * last ** (d.alpha - 1)
-    steps = gaussian_steps(step_acvf(msd), d.n_tracks * d.dim, d.rng)[:, : d.n_ticks]
-    return steps.reshape(d.n_tracks, d.dim, -1).swapaxes(1, 2).cumsum(axis=1)
+def fbm_switching(sampler: Sampler) -> Array:
+    """FBM that switches between a fast and a slow state, which may have separate memories."""
+    alpha = _draw_exponent(sampler, p_superdiffusive=0.2)
+    fast_steps = sampler.fbm_steps(alpha)
+    slow_steps = sampler.fbm_steps(alpha) if sampler.coin(0.3) else fast_steps
+
+    mean_time = sampler.time_scale() * sampler.log_uniform(1, 3)
+    levels = sampler.hold(sampler.uniform(), mean_time)
+    is_slow = levels < sampler.shared.uniform(0.2, 0.8)
+    slow_steps = slow_steps * sampler.log_uniform(0.15, 0.6)
+    return np.where(is_slow, slow_steps, fast_steps).cumsum(axis=1)
 
 
-def percolation(d: Draw) -> Array:
-    dim, moves = max(d.dim, 2), round(d.between(1, 8))  # in a tick
-    d.alpha = PERCOLATION[dim][1]
-    paths = on_percolation_cluster((d.n_tracks, moves * d.n_ticks, dim), d.rng)
-    return paths[:, ::moves, : d.dim]
+def polymer(sampler: Sampler) -> Array:
+    """A monomer of a Rouse chain (α = 1/2) or a Zimm chain (α = 2/3).
+
+    It diffuses freely at the shortest times, and with the whole chain at the longest.
+    """
+    alpha = sampler.alpha = sampler.shared.choice([0.5, 0.5, 0.5, 2 / 3])
+    monomer_time = sampler.log_uniform(0.01, 1)
+    chain_time = max(sampler.n_points, 30) * sampler.log_uniform(2, 1000)
+
+    time = np.arange(sampler.n_substeps + 2) / SUBSTEPS
+    msd = (time + monomer_time) ** alpha - monomer_time**alpha + time * chain_time ** (alpha - 1)
+    steps = gaussian_steps(step_acvf(msd), sampler.n_tracks * sampler.dim, sampler.rng)
+    steps = steps[:, : sampler.n_substeps].reshape(sampler.n_tracks, sampler.dim, -1)
+    return steps.swapaxes(1, 2).cumsum(axis=1)
 
 
-def _renewal_walk(d: Draw, model: str, alpha: float, chance_aged: float) -> Array:
-    """The model's shortest time is a frame or less. It may have begun before the film did."""
-    rate = d.shared.choice([1, 2, 4, 8, 16])
-    age = d.between(1, min(3 * d.n_points, 100)) * d.chance(chance_aged)
-    times = (rate * (age + np.arange(d.n_ticks) / TICKS)).astype(int)
-    return simulate(model, alpha, times[-1] + 1, n_tracks=d.n_tracks, dim=d.dim, rng=d.rng)[
-        :, times
-    ]
+def percolation(sampler: Sampler) -> Array:
+    """A walk among obstacles at the percolation threshold. One axis of a plane serves for 1D."""
+    lattice_dim = max(sampler.dim, 2)
+    sampler.alpha = PERCOLATION[lattice_dim].alpha
+    moves_per_substep = round(sampler.log_uniform(1, 8))
+    n_moves = moves_per_substep * sampler.n_substeps
+    paths = on_percolation_cluster(sampler.n_tracks, n_moves, lattice_dim, sampler.rng)
+    return paths[:, ::moves_per_substep, : sampler.dim]
 
 
-def ctrw(d: Draw) -> Array:
-    return _renewal_walk(d, "ctrw", _exponent(d, 0), 0)
+def _benchmark_model(sampler: Sampler, model: str, alpha: float, p_aged: float) -> Array:
+    """Simulate one of the five models, with a shortest time of one frame or less.
+
+    With the probability `p_aged`, the motion began some time before the recording did.
+    """
+    steps_per_frame = sampler.shared.choice([1, 2, 4, 8, 16])
+    age = sampler.log_uniform(1, min(3 * sampler.n_points, 100))
+    age = sampler.sometimes(age, p_aged)
+
+    frames = age + np.arange(sampler.n_substeps) / SUBSTEPS
+    times = (steps_per_frame * frames).astype(int)
+    paths = simulate(
+        model, alpha, times[-1] + 1, n_tracks=sampler.n_tracks, dim=sampler.dim, rng=sampler.rng
+    )
+    return paths[:, times]
 
 
-def aged_ctrw(d: Draw) -> Array:
-    return _renewal_walk(d, "ctrw", _exponent(d, 0), 1)
+def ctrw(sampler: Sampler) -> Array:
+    """A continuous-time random walk that starts with the recording."""
+    alpha = _draw_exponent(sampler, p_superdiffusive=0)
+    return _benchmark_model(sampler, "ctrw", alpha, p_aged=0)
 
 
-def attm(d: Draw) -> Array:
-    return _renewal_walk(d, "attm", _exponent(d, 0), 0.2)
+def aged_ctrw(sampler: Sampler) -> Array:
+    """A continuous-time random walk that began before the recording."""
+    alpha = _draw_exponent(sampler, p_superdiffusive=0)
+    return _benchmark_model(sampler, "ctrw", alpha, p_aged=1)
 
 
-def sbm(d: Draw) -> Array:
-    return _renewal_walk(d, "sbm", _exponent(d, 0.5), 0)
+def attm(sampler: Sampler) -> Array:
+    """Annealed transient time motion."""
+    alpha = _draw_exponent(sampler, p_superdiffusive=0)
+    return _benchmark_model(sampler, "attm", alpha, p_aged=0.2)
 
 
-def levy_walk(d: Draw) -> Array:
-    return _renewal_walk(d, "lw", _exponent(d, 1), 0.3)
+def sbm(sampler: Sampler) -> Array:
+    """Scaled Brownian motion."""
+    alpha = _draw_exponent(sampler, p_superdiffusive=0.5)
+    return _benchmark_model(sampler, "sbm", alpha, p_aged=0)
 
 
-def trapped_fbm(d: Draw) -> Array:
-    """FBM takes a step whenever a CTRW would, so the two exponents multiply."""
-    clock, memory = d.shared.uniform(0.45, 0.9), d.shared.uniform(0.4, 0.9)
-    walks = simulate("ctrw", clock, d.n_ticks, n_tracks=d.n_tracks, rng=d.rng)
-    counts = (np.diff(walks, axis=1) != 0).cumsum(axis=1).clip(max=d.n_ticks - 1)
-    d.alpha = clock * memory
-    return np.take_along_axis(d.fractional(memory).cumsum(axis=1), counts, axis=1)
+def levy_walk(sampler: Sampler) -> Array:
+    """A Lévy walk."""
+    alpha = _draw_exponent(sampler, p_superdiffusive=1)
+    return _benchmark_model(sampler, "lw", alpha, p_aged=0.3)
 
 
-def levy_flight(d: Draw) -> Array:
-    """Jumps of every length, whose MSD is infinite."""
+def trapped_fbm(sampler: Sampler) -> Array:
+    """FBM that takes a step whenever a CTRW jumps (subordination). The two exponents multiply."""
+    ctrw_alpha = sampler.shared.uniform(0.45, 0.9)
+    fbm_alpha = sampler.shared.uniform(0.4, 0.9)
+    sampler.alpha = ctrw_alpha * fbm_alpha
+
+    n_substeps = sampler.n_substeps
+    walks = simulate("ctrw", ctrw_alpha, n_substeps, n_tracks=sampler.n_tracks, rng=sampler.rng)
+    n_jumps = np.cumsum(np.diff(walks, axis=1) != 0, axis=1).clip(max=n_substeps - 1)
+    paths = sampler.fbm_steps(fbm_alpha).cumsum(axis=1)
+    return np.take_along_axis(paths, n_jumps, axis=1)
+
+
+def levy_flight(sampler: Sampler) -> Array:
+    """Jumps from a Lévy stable distribution, whose MSD is infinite."""
     from scipy.stats import levy_stable  # slow to import, and nothing else needs it
 
-    index = d.shared.uniform(0.8, 1.6)
-    lengths = levy_stable.rvs(index, 0, size=(*d.shape[:2], 1), random_state=d.rng)
-    steps = lengths * d.headings(d.n_ticks)
+    stability_index = sampler.shared.uniform(0.8, 1.6)
+    size = (sampler.n_tracks, sampler.n_substeps, 1)
+    lengths = levy_stable.rvs(stability_index, 0, size=size, random_state=sampler.rng)
+    steps = lengths * sampler.directions(sampler.n_substeps)
     return steps.cumsum(axis=1)
 
 
-def circling(d: Draw) -> Array:
-    """Swimmers circle, one way or both; or they are shaken along a line."""
-    turning = d.between(max(2 / d.n_points, 0.05), 1.5) * d.unequal(0.3)
-    turning *= np.where(d.some(0, d.chance(0.3)), -1, 1)
-    angle = turning * np.arange(d.n_ticks)[:, None] / TICKS + 7 * d.uniform()[:, :1]
-    waves = np.concatenate([np.cos(angle), np.sin(angle) * d.chance(0.7), 0 * angle], axis=2)
-    return waves[..., : d.dim] / abs(turning) + d.between(0.05, 1) * diffusing(d)
+def circling(sampler: Sampler) -> Array:
+    """Swimmers that circle, one way or both ways; or particles that oscillate along a line."""
+    min_frequency = max(2 / sampler.n_points, 0.05)
+    frequency = sampler.log_uniform(min_frequency, 1.5) * sampler.track_factors(0.3)
+    is_reversed = sampler.some_tracks(0, sampler.sometimes(1, probability=0.3))
+    frequency = np.where(is_reversed, -frequency, frequency)  # in radians per frame
+
+    initial_angle = 7 * sampler.uniform()[:, :1]  # any range of about a full turn would do
+    angle = frequency * np.arange(sampler.n_substeps)[:, None] / SUBSTEPS + initial_angle
+    y_amplitude = sampler.sometimes(1, probability=0.7)
+    axes = [np.cos(angle), y_amplitude * np.sin(angle), np.zeros_like(angle)]
+    orbits = np.concatenate(axes[: sampler.dim], axis=2) / abs(frequency)
+    return orbits + sampler.log_uniform(0.05, 1) * diffusing(sampler)
