@@ -1,1 +1,1 @@
-"""What builds and checks the book. None of it is installed with the package."""
+"""The tools that build and check the book. They are not installed with the package."""

@@ -1,4 +1,4 @@
-"""A browser on the built site, for the site check, the slides and the PDF."""
+"""A browser that reads the built site, for the site check, the slides and the PDF."""
 
 import os
 import shutil
@@ -13,40 +13,56 @@ from typing import Any
 
 from playwright.sync_api import Browser, Page, sync_playwright
 
-_QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-# A busy machine may take this long over one step. In milliseconds.
-PATIENCE = 120_000
+# A busy machine can take this long to typeset a chapter's mathematics.
+TIMEOUT_MILLISECONDS = 120_000
+
+# These options stop Chromium from making network requests of its own.
+_CHROMIUM_OPTIONS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-quic",
+]
 
 
-class _Handler(SimpleHTTPRequestHandler):
-    def log_message(self, *_: Any) -> None:
-        pass
+class _QuietHandler(SimpleHTTPRequestHandler):
+    def log_message(self, *_args: Any) -> None:
+        """Do not print a line for each request."""
 
 
-@contextmanager
-def browse(site: Path) -> Iterator[tuple[Browser, str]]:
-    """Serve `site` on this machine, and give a browser and the site's address."""
+def _find_chromium() -> str:
+    """Return the path of Chromium or Chrome, or exit with advice if neither is installed."""
     program = (
         os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
     )
     if not program:
         sys.exit("No browser found. Install Chromium, or set CHROMIUM to a Chrome's path.")
+    return program
+
+
+@contextmanager
+def browse(site: Path) -> Iterator[tuple[Browser, str]]:
+    """Serve the folder `site` on this machine, and yield a browser and the site's address."""
+    program = _find_chromium()
     if not (site / "index.html").exists():
         sys.exit(f"There is no site in {site}. Run `make book` first.")
-    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(_Handler, directory=site))
+
+    # Port 0 asks the operating system for any free port.
+    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(_QuietHandler, directory=site))
     threading.Thread(target=server.serve_forever, daemon=True).start()
     with server, sync_playwright() as playwright:
         try:
-            browser = playwright.chromium.launch(executable_path=program, args=_QUIET)
+            browser = playwright.chromium.launch(executable_path=program, args=_CHROMIUM_OPTIONS)
             yield browser, f"http://127.0.0.1:{server.server_port}/"
         finally:
             server.shutdown()
 
 
 def visit(page: Page, address: str) -> None:
-    """Load a page of the book, and wait until its mathematics is set and its script has run."""
-    page.set_default_timeout(PATIENCE)
-    if (response := page.goto(address)) and not response.ok:
+    """Load a page of the book, and wait until its mathematics and its fonts are ready."""
+    page.set_default_timeout(TIMEOUT_MILLISECONDS)
+    response = page.goto(address)
+    if response is not None and not response.ok:
         sys.exit(f"The site has no page {address}. Run `make book` first.")
+    # book.js adds this class when it has finished laying out the page.
     page.wait_for_selector("body.ready", state="attached")
     page.evaluate("document.fonts.ready.then(() => {})")
