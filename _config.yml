@@ -25,6 +25,7 @@ sphinx:
   extra_extensions:
     - sphinx.ext.autodoc
     - sphinx.ext.napoleon
+    - sphinx.ext.viewcode
     - sphinx_exercise
     - sphinxcontrib.bibtex
     - sphinx-mathjax-offline

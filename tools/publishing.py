@@ -1,39 +1,66 @@
-"""Where the book is published, and how its reader gets the package."""
+"""Where the book is published, and how a reader installs the package from there."""
 
 import os
 import tomllib
 
 from tools.contents import ROOT
 
-# The workflow that publishes the site sets these. On a desk they are empty.
+# The workflow that publishes the site sets these variables. A local build leaves them unset.
 SITE = os.environ.get("BOOK_SITE", "").rstrip("/")
-REPOSITORY = os.environ.get("BOOK_REPOSITORY", "")  # as OWNER/NAME on GitHub
+REPOSITORY = os.environ.get("BOOK_REPOSITORY", "")  # The name on GitHub, as "account/project".
 BRANCH = os.environ.get("BOOK_BRANCH", "main")
+
+_FIRST_CELL = """\
+# This notebook needs the book's package, anodiff. If you do not have it, remove the
+# hash sign before %pip, run this cell once, and restart the kernel (Colab's session).
+{download_note}import importlib.util
+
+# Colab already has TensorFlow, and installing a second copy over it would break both.
+if importlib.util.find_spec("tensorflow"):
+    pip_extra = "chapters"  # What the chapters import, except TensorFlow.
+else:
+    pip_extra = "book"
+# %pip install {requirement}
+
+import pandas
+
+if int(pandas.__version__.split(".")[0]) < 3:
+    raise RuntimeError("This pandas is too old. Install as above, and then restart.")"""
+
+_DOWNLOAD_NOTE = '# Save the wheel from the book\'s page "Installing" beside this notebook first.\n'
 
 
 def wheel_name() -> str:
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    """Return the file name of the package's wheel."""
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
+    project = settings["project"]
     return f"{project['name']}-{project['version']}-py3-none-any.whl"
 
 
 def requirement(extra: str = "") -> str:
-    """What follows ``pip install``: the site's wheel by its address, or else a downloaded copy."""
+    """Return the argument of ``pip install`` for the package, with an optional extra.
+
+    The argument is the address of the wheel if the site is published. Otherwise it is a copy of
+    the wheel in the reader's current folder.
+    """
+    brackets = f"[{extra}]" if extra else ""
     if SITE:
-        return f'"anodiff{extra} @ {SITE}/downloads/{wheel_name()}"'
-    return f'"./{wheel_name()}{extra}"'
+        return f'"anodiff{brackets} @ {SITE}/downloads/{wheel_name()}"'
+    return f'"./{wheel_name()}{brackets}"'
 
 
 def first_cell() -> str:
-    """The code cell with which every notebook opens.
+    """Return the code cell with which every notebook opens.
 
-    Colab comes with pandas 2, which stays loaded after pip has replaced it, until a restart.
+    The cell allows for two things that Colab comes with:
+
+    - The distribution ``tensorflow``. The extra ``book`` asks for ``tensorflow-cpu`` on Linux,
+      and pip does not know that the two write the same files. So where TensorFlow is present,
+      the cell asks for the extra ``chapters``, which leaves TensorFlow out.
+    - pandas 2, which stays loaded after pip has replaced it, until the session is restarted.
     """
-    fetch = '# Save the wheel from the book\'s page "Installing" beside this notebook first.\n'
-    return (
-        "# This notebook needs the book's package, anodiff. If you do not have it, remove the\n"
-        "# hash sign before %pip, run this cell once, and restart the kernel (Colab's session).\n"
-        f"{'' if SITE else fetch}# %pip install {requirement('[book]')}\n"
-        "import pandas\n\n"
-        'if int(pandas.__version__.split(".")[0]) < 3:\n'
-        '    raise RuntimeError("This pandas is too old. Install as above, and then restart.")'
+    return _FIRST_CELL.format(
+        download_note="" if SITE else _DOWNLOAD_NOTE,
+        # IPython replaces a name in braces by the value of that variable.
+        requirement=requirement("{pip_extra}"),
     )

@@ -1,4 +1,4 @@
-"""One style of reference for the site, the notebooks and the slides: by author and year."""
+"""The author-year style of reference that the site, the notebooks and the slides share."""
 
 from collections.abc import Iterable
 from functools import cache
@@ -14,41 +14,57 @@ from tools.contents import ROOT, without_accents
 
 
 def bib_files() -> list[Path]:
+    """List the book's BibTeX files."""
     return sorted(ROOT.glob("book/*.bib"))
 
 
 @cache
 def entries() -> dict[str, Entry]:
-    return {key: entry for path in bib_files() for key, entry in parse_file(path).entries.items()}
+    """Map each citation key to its BibTeX entry."""
+    found: dict[str, Entry] = {}
+    for path in bib_files():
+        found.update(parse_file(path).entries.items())
+    return found
 
 
 def authors(entry: Entry) -> str:
-    """Return "One", "One and Other" or "One et al."."""
+    """Name an entry's authors as a citation does: "One", "One and Other" or "One et al."."""
     people = entry.persons.get("author") or entry.persons["editor"]
-    names = [str(Text.from_latex(" ".join(p.prelast_names + p.last_names))) for p in people]
-    return f"{names[0]} et al." if len(names) > 2 or "others" in names else " and ".join(names)
+    surnames = []
+    for person in people:
+        latex = " ".join(person.prelast_names + person.last_names)
+        surnames.append(str(Text.from_latex(latex)))
+
+    if len(surnames) > 2 or "others" in surnames:
+        return f"{surnames[0]} et al."
+    return " and ".join(surnames)
 
 
 def label(entry: Entry) -> str:
+    """Return an entry's authors and year, such as "Davies and Harte, 1987"."""
     return f"{authors(entry)}, {entry.fields['year']}"
 
 
-def in_order(some: Iterable[Entry]) -> list[Entry]:
-    """Sort by label, with no regard to case or accents."""
-    return sorted(some, key=lambda entry: without_accents(label(entry).casefold()))
+def sort_by_label(works: Iterable[Entry]) -> list[Entry]:
+    """Sort entries by their labels, ignoring case and accents."""
+    return sorted(works, key=lambda entry: without_accents(label(entry).casefold()))
 
 
 class Style(unsrt.Style):
-    """Pybtex's usual style, with our labels and order, and with titles as they were typed."""
+    """Pybtex's usual style, with author-year labels in alphabetical order."""
 
-    def __init__(self, **_: Any) -> None:
+    def __init__(self, **_options: Any) -> None:
         super().__init__()
-        self.sort = in_order
-        self.format_labels = lambda some: map(label, some)
+        self.sort = sort_by_label
+        self.format_labels = lambda works: map(label, works)
 
     def format_title(self, e: Entry, which_field: str, as_sentence: bool = True) -> Any:
-        return sentence[field(which_field)] if as_sentence else field(which_field)
+        """Keep a title's capitals as they were typed, where Pybtex would lower them."""
+        title = field(which_field)
+        return sentence[title] if as_sentence else title
 
 
-def in_full(entry: Entry) -> str:
-    return Style().format_entry(label(entry), entry).text.render_as("text")
+def full_reference(entry: Entry) -> str:
+    """Format an entry as a line of a bibliography, without markup."""
+    formatted = Style().format_entry(label(entry), entry)
+    return formatted.text.render_as("text")

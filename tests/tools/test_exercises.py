@@ -1,3 +1,5 @@
+"""The trial of each exercise's check, the students' stubs, and the quick questions."""
+
 import jupytext
 import numpy as np
 import pytest
@@ -31,17 +33,18 @@ drawn = rng.random()
 
 
 def run(check, wrong="wrong_double"):
-    space = {"anodiff": anodiff, "rng": np.random.default_rng(0)}
+    """Run a chapter that has one exercise, with this check, and return its variables."""
+    namespace = {"anodiff": anodiff, "rng": np.random.default_rng(0)}
     text = with_trials(CHAPTER.format(check=check, wrong=wrong))
     for cell in jupytext.reads(text, "myst").cells:
-        exec(cell.source, space)
-    return space
+        exec(cell.source, namespace)
+    return namespace
 
 
 def test_the_trial_of_a_sound_check_leaves_no_trace():
-    space = run("anodiff.check_answer('it', double(3), 6)")
-    assert space["drawn"] == np.random.default_rng(0).random()
-    assert space["double"](5) == 10
+    namespace = run("anodiff.check_answer('it', double(3), 6)")
+    assert namespace["drawn"] == np.random.default_rng(0).random()
+    assert namespace["double"](5) == 10
 
 
 @pytest.mark.parametrize(
@@ -74,8 +77,13 @@ def test_a_title_ends_in_its_difficulty():
 
 def test_a_question_needs_one_right_answer_and_every_reason():
     body = "Which?\n\n- [ ] This\n  one\n  - Too\n    small.\n- [x] That\n  - Yes."
-    asked, (first, second) = parse_question(body)
-    assert (asked, first, second.right) == ("Which?", ("A", "This one", False, "Too\nsmall."), True)
-    for broken in (body.replace("[x]", "[ ]"), body.replace("[ ]", "[x]"), body[:-9]):
+    question, answers = parse_question(body)
+    assert question == "Which?"
+    assert answers == [("A", "This one", False, "Too\nsmall."), ("B", "That", True, "Yes.")]
+
+    none_right = body.replace("[x]", "[ ]")
+    both_right = body.replace("[ ]", "[x]")
+    no_reason = body.removesuffix("\n  - Yes.")
+    for broken in (none_right, both_right, no_reason):
         with pytest.raises(ValueError):
             parse_question(broken)

@@ -1,4 +1,8 @@
-"""The book's Sphinx extension, and an execution cache that notices a change in the package."""
+"""The book's Sphinx extension, which ``_config.yml`` loads.
+
+Each module of this package adds one feature to the site. This module connects them to Sphinx, and
+sets up an execution cache that notices a change in the package.
+"""
 
 import hashlib
 import os
@@ -9,54 +13,64 @@ from typing import Any
 from sphinx.application import Sphinx
 from sphinx.config import Config
 
-from tools.contents import ROOT, chapters
-from tools.site import citations, downloads, glossary, practice, search
+from tools.contents import ROOT
+from tools.site import citations, downloads, glossary, index, numbering, practice, search
+
+# Sphinx calls an event's handlers in the order of their priorities, whose default is 500.
+_AFTER_OTHER_EXTENSIONS = 900
+
+# Sphinx would reread these pages only when their own sources change. But they show numbers and
+# terms from the chapters, or the name of the wheel.
+_ALWAYS_READ = ["book/reference/claims", "book/reference/index", "book/reference/install"]
 
 
 def fingerprint(root: Path) -> str:
-    """Hash everything besides a chapter's own code that its outputs depend on."""
+    """Hash everything that a chapter's outputs depend on, apart from the chapter's own code."""
+    paths = [
+        *root.glob("anodiff/**/*"),
+        *root.glob("data/*"),
+        root / "requirements.txt",
+        root / "tools/exercises.py",
+    ]
     digest = hashlib.sha256()
-    singles = [root / "requirements.txt", root / "tools/exercises.py"]
-    for path in sorted([*root.glob("anodiff/**/*"), *root.glob("data/*"), *singles]):
+    for path in sorted(paths):
         if path.is_file() and "__pycache__" not in path.parts:
-            digest.update(path.relative_to(root).as_posix().encode() + path.read_bytes())
+            digest.update(path.relative_to(root).as_posix().encode())
+            digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
 
 
-def _configure(app: Sphinx, config: Config) -> None:
+def _configure_execution(app: Sphinx, config: Config) -> None:
+    """Set the kernels' environment, choose the execution cache, and delete the outdated caches."""
     os.environ["ANODIFF_PROGRESS"] = "0"
-    # The kernels run in book/, and import the trial of the checks from here.
+    # Each kernel runs in its page's folder, and must be able to import tools.exercises.
     os.environ["PYTHONPATH"] = str(ROOT)
-    cache = Path(app.outdir).parent / "executed" / fingerprint(ROOT)
-    for stale in set(cache.parent.glob("*")) - {cache}:
-        shutil.rmtree(stale)
-    config.nb_execution_cache_path = str(cache)
+
+    caches = Path(app.outdir).parent / "executed"
+    current_cache = caches / fingerprint(ROOT)
+    for cache in caches.glob("*"):
+        if cache != current_cache:
+            shutil.rmtree(cache)
+    config.nb_execution_cache_path = str(current_cache)
 
 
-def _always_read(*_: Any) -> list[str]:
-    """These pages show what is kept elsewhere: the chapters' numbers and terms, and the wheel."""
-    return ["book/reference/claims", "book/reference/index", "book/reference/install"]
-
-
-def _number_by_chapter(_app: Sphinx, env: Any) -> list[str]:
-    """Sphinx counts the figures and equations of all unnumbered pages in one run."""
-    for chapter, number in chapters().items():
-        for numbers in env.toc_fignumbers.get(env.path2doc(str(chapter)), {}).values():
-            numbers.update({name: (number, place) for place, name in enumerate(numbers, start=1)})
-    return []
+def _pages_to_reread(*_args: Any) -> list[str]:
+    return _ALWAYS_READ
 
 
 def _drop_thebe(_app: Sphinx, _page: str, _template: str, context: Any, _tree: Any) -> None:
-    """The book does not use Thebe, whose script is loaded twice and then throws an error."""
+    """Remove the script of Thebe, which the book does not use, and which throws an error."""
     scripts = context.get("script_files", [])
-    scripts[:] = [s for s in scripts if "thebe" not in f"{s.filename} {s.attributes}".lower()]
+    for script in list(scripts):
+        if "thebe" in f"{script.filename} {script.attributes}".lower():
+            scripts.remove(script)
 
 
 def setup(app: Sphinx) -> dict[str, bool]:
-    for part in (citations, downloads, glossary, practice, search):
-        part.setup(app)
-    app.connect("config-inited", _configure)
-    app.connect("env-get-outdated", _always_read)
-    app.connect("env-get-updated", _number_by_chapter, priority=900)
-    app.connect("html-page-context", _drop_thebe, priority=900)
+    """Register the extension with Sphinx."""
+    for module in (citations, downloads, glossary, index, numbering, practice, search):
+        module.setup(app)
+    app.connect("config-inited", _configure_execution)
+    app.connect("env-get-outdated", _pages_to_reread)
+    app.connect("html-page-context", _drop_thebe, priority=_AFTER_OTHER_EXTENSIONS)
     return {"parallel_read_safe": True}

@@ -1,4 +1,4 @@
-"""From the site to running code: the wheel, the notebooks, and the buttons that launch them."""
+"""The files that a reader downloads, and the buttons that save or launch a chapter."""
 
 import base64
 import shutil
@@ -16,21 +16,41 @@ from tools import publishing
 from tools.contents import ROOT, chapters, file_stem
 from tools.notebooks import to_notebook, write_notebooks
 
-_PACKAGE = ["anodiff", "data", "pyproject.toml", "README.md", "LICENSE"]
+# The wheel is built from these folders and files.
+_PACKAGE_FOLDERS = ["anodiff", "data"]
+_PACKAGE_FILES = ["pyproject.toml", "README.md", "LICENSE"]
+
+# With these options pip uses the installed setuptools, and needs no network.
+_OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation", "--disable-pip-version-check"]
+
+# The theme adds its buttons at priorities up to 501, and this module then changes them.
+_AFTER_THE_THEME = 600
+
+_PRINT_BUTTON = {
+    "type": "javascript",
+    "javascript": "window.print()",
+    "text": "Print",
+    "icon": "fas fa-print",
+}
 
 
 def build_wheel(folder: Path) -> None:
-    """Build from a copy, since setuptools would add any stale file that it left in build/."""
+    """Build the package's wheel in `folder`.
+
+    It is built from a copy of the sources, because setuptools would include any outdated file that
+    an earlier build had left in ``build/``.
+    """
     with TemporaryDirectory() as copy:
-        for name in _PACKAGE:
-            copier: Any = shutil.copytree if (ROOT / name).is_dir() else shutil.copy
-            copier(ROOT / name, Path(copy, name))
-        offline = ["--no-deps", "--no-index", "--no-build-isolation", "--disable-pip-version-check"]
-        command = [sys.executable, "-m", "pip", "wheel", "-q", *offline, "-w", str(folder), copy]
+        for name in _PACKAGE_FOLDERS:
+            shutil.copytree(ROOT / name, Path(copy, name))
+        for name in _PACKAGE_FILES:
+            shutil.copy(ROOT / name, Path(copy, name))
+        command = [sys.executable, "-m", "pip", "wheel", "-q", *_OFFLINE, "-w", str(folder), copy]
         subprocess.run(command, check=True)
 
 
 def _write_downloads(app: Sphinx, error: Exception | None) -> None:
+    """Write the notebooks, their archives and the wheel to the site's folder ``downloads``."""
     if error or app.builder.format != "html":
         return
     folder = Path(app.outdir, "downloads")
@@ -42,63 +62,93 @@ def _write_downloads(app: Sphinx, error: Exception | None) -> None:
 
 
 def _fill_in_commands(_app: Sphinx, page: str, source: list[str]) -> None:
-    if page == "book/reference/install":
-        for blank, words in {
-            "@WHEEL@": publishing.wheel_name(),
-            "@PACKAGE@": publishing.requirement(),
-            "@PACKAGE FOR THE BOOK@": publishing.requirement("[book]"),
-            "@WHERE@": "" if publishing.SITE else ", in the folder where you saved the wheel",
-        }.items():
-            source[0] = source[0].replace(blank, words)
-
-
-def _save_button(text: str, icon: str, name: str, contents: str) -> dict[str, str]:
-    """The page carries the file, since a browser only displays a link to one on the disk."""
-    data = base64.b64encode(contents.encode()).decode()
-    save = f"saveFile('{name}', '{data}')"
-    return {"type": "javascript", "javascript": save, "text": text, "icon": icon, "label": "save"}
-
-
-def _set_buttons(app: Sphinx, page: str, _template: str, context: Any, _tree: Any) -> None:
-    source = ROOT / f"{page}.md"
-    groups = [b for b in context.get("header_buttons", []) if b["label"] == "download-buttons"]
-    if not groups:
+    """Replace the placeholders of the page "Installing", which depend on the site's address."""
+    if page != "book/reference/install":
         return
+    replacements = {
+        "@WHEEL@": publishing.wheel_name(),
+        "@PACKAGE@": publishing.requirement(),
+        "@PACKAGE FOR THE BOOK@": publishing.requirement("book"),
+        "@PACKAGE WITHOUT TENSORFLOW@": publishing.requirement("chapters"),
+        "@WHERE@": "" if publishing.SITE else ", in the folder where you saved the wheel",
+    }
+    for placeholder, text in replacements.items():
+        source[0] = source[0].replace(placeholder, text)
+
+
+def _save_button(text: str, icon: str, file_name: str, contents: str) -> dict[str, str]:
+    """Describe a button that saves a file.
+
+    The file is embedded in the page. When the site is opened from a disk, a browser would display
+    a linked file instead of saving it.
+    """
+    encoded = base64.b64encode(contents.encode()).decode()
+    return {
+        "type": "javascript",
+        "javascript": f"saveFile('{file_name}', '{encoded}')",
+        "text": text,
+        "icon": icon,
+        "label": "save",
+    }
+
+
+def _notebook_buttons(chapter: Path) -> list[dict[str, str]]:
+    """Describe the buttons that save a chapter's notebook, without and with its solutions."""
+    stem = file_stem(chapter)
+    student = nbformat.writes(to_notebook(chapter, solutions=False))
+    teacher = nbformat.writes(to_notebook(chapter, solutions=True))
+    return [
+        _save_button("Notebook", "fas fa-code", f"{stem}.ipynb", student),
+        _save_button("With solutions", "fas fa-code", f"{stem}-solved.ipynb", teacher),
+    ]
+
+
+def _launch_menu(chapter: Path) -> dict[str, Any]:
+    """Describe the menu that opens a chapter in Colab or Binder.
+
+    Colab opens only .ipynb files that are on GitHub, so the workflow keeps them in a branch named
+    ``notebooks``. Binder's notebooks are written by ``binder/postBuild``.
+    """
+    repository = publishing.REPOSITORY
+    notebook = f"{file_stem(chapter)}.ipynb"
+    colab = f"https://colab.research.google.com/github/{repository}/blob/notebooks/{notebook}"
+    binder = (
+        f"https://mybinder.org/v2/gh/{repository}/{publishing.BRANCH}"
+        f"?urlpath=lab/tree/_build/course/student/{notebook}"
+    )
+    return {
+        "type": "group",
+        "icon": "fas fa-rocket",
+        "label": "launch-buttons",
+        "tooltip": "Run this chapter",
+        "buttons": [
+            {"type": "link", "text": "Colab", "url": colab},
+            {"type": "link", "text": "Binder", "url": binder},
+        ],
+    }
+
+
+def _set_buttons(_app: Sphinx, page: str, _template: str, context: Any, _tree: Any) -> None:
+    """Replace the contents of the theme's download menu, and add the launch menu to a chapter."""
+    menus = context.get("header_buttons", [])
+    download_menu = next((menu for menu in menus if menu["label"] == "download-buttons"), None)
+    if download_menu is None:
+        return
+
+    source = ROOT / f"{page}.md"
     buttons = []
     if source in chapters():
-        for text, ending, solutions in [
-            ("Notebook", "", False),
-            ("With solutions", "-solved", True),
-        ]:
-            notebook = nbformat.writes(to_notebook(source, solutions=solutions))
-            name = f"{file_stem(source)}{ending}.ipynb"
-            buttons.append(_save_button(text, "fas fa-code", name, notebook))
+        buttons += _notebook_buttons(source)
         if publishing.REPOSITORY:
-            context["header_buttons"].insert(0, _launch_buttons(source))
+            menus.insert(0, _launch_menu(source))
     text = source.read_text(encoding="utf-8")
     buttons.append(_save_button("Source", "fas fa-file", source.name, text))
-    printer = {"javascript": "window.print()", "text": "Print", "icon": "fas fa-print"}
-    groups[0]["buttons"] = [*buttons, {"type": "javascript", **printer}]
+    buttons.append(_PRINT_BUTTON)
+    download_menu["buttons"] = buttons
 
 
-def _launch_buttons(chapter: Path) -> dict[str, Any]:
-    """Colab opens only .ipynb files on GitHub, so the workflow keeps a branch of them.
-
-    Binder's notebooks are written by binder/postBuild.
-    """
-    repository, branch = publishing.REPOSITORY, publishing.BRANCH
-    links = {
-        "Colab": f"https://colab.research.google.com/github/{repository}/blob/notebooks/"
-        f"{file_stem(chapter)}.ipynb",
-        "Binder": f"https://mybinder.org/v2/gh/{repository}/{branch}"
-        f"?urlpath=lab/tree/_build/course/student/{file_stem(chapter)}.ipynb",
-    }
-    buttons = [{"type": "link", "text": text, "url": url} for text, url in links.items()]
-    group = {"type": "group", "icon": "fas fa-rocket", "label": "launch-buttons"}
-    return group | {"tooltip": "Run this chapter", "buttons": buttons}
-
-
-def _name_repository(_app: Sphinx, config: Config) -> None:
+def _link_to_repository(_app: Sphinx, config: Config) -> None:
+    """Turn on the theme's GitHub button, if the book is published from a repository."""
     if publishing.REPOSITORY:
         config.html_theme_options.update(
             repository_url=f"https://github.com/{publishing.REPOSITORY}",
@@ -108,7 +158,8 @@ def _name_repository(_app: Sphinx, config: Config) -> None:
 
 
 def setup(app: Sphinx) -> None:
-    app.connect("config-inited", _name_repository)
+    """Register this module's handlers with Sphinx."""
+    app.connect("config-inited", _link_to_repository)
     app.connect("source-read", _fill_in_commands)
-    app.connect("html-page-context", _set_buttons, priority=600)  # after the theme's
+    app.connect("html-page-context", _set_buttons, priority=_AFTER_THE_THEME)
     app.connect("build-finished", _write_downloads)

@@ -1,7 +1,6 @@
-"""Questions, exercises and solutions as the site shows them."""
+"""Quick questions, exercises and solutions, as the site shows them."""
 
 from html import escape
-from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -12,81 +11,117 @@ from sphinx_exercise.nodes import exercise_enumerable_node, solution_node
 
 from tools.contents import chapters
 from tools.exercises import split_difficulty, with_trials
-from tools.questions import parse_question
+from tools.questions import Answer, parse_question
 
 
 def _html(text: str) -> nodes.raw:
     return nodes.raw("", text, format="html")
 
 
-class Question(SphinxDirective):
-    """A button for each answer, which shows its reason. On paper the reasons end the chapter."""
+class QuestionDirective(SphinxDirective):
+    """The ``question`` directive. Each answer is a button, which shows the answer's reason."""
 
     has_content = True
 
     def run(self) -> list[nodes.Node]:
         try:
-            asked, answers = parse_question("\n".join(self.content))
+            question, answers = parse_question("\n".join(self.content))
         except ValueError as error:
             raise self.error(str(error)) from error
-        box = nodes.container(classes=["question"])
+
         number = self.env.new_serialno("question") + 1
-        box += self.parse_text_to_nodes(f"**Quick question {number}.** {asked}")
+        box = nodes.container(classes=["question"])
+        box += self.parse_text_to_nodes(f"**Quick question {number}.** {question}")
         for answer in answers:
-            kind = "right" if answer.right else "wrong"
-            letter = f'<span class="letter">{answer.letter}</span>'
-            button = f'<button type="button" class="answer {kind}" aria-expanded="false">'
-            text = nodes.inline("", "", *self.parse_inline(answer.text)[0], classes=["answer-text"])
-            box += [_html(button + letter), text, _html("</button>")]
-            reason = self.parse_text_to_nodes(f"**{answer.verdict}** {answer.reason}")
-            box += _html(f'<div class="reason {kind}" aria-live="polite">{letter}')
-            box += [nodes.container("", *reason), _html("</div>")]
+            box += self._button_and_reason(answer)
         return [box]
 
+    def _button_and_reason(self, answer: Answer) -> list[nodes.Node]:
+        kind = "right" if answer.is_right else "wrong"
+        letter = f'<span class="letter">{answer.letter}</span>'
+        text, _messages = self.parse_inline(answer.text)
+        reason = self.parse_text_to_nodes(f"**{answer.verdict}** {answer.reason}")
+        return [
+            _html(f'<button type="button" class="answer {kind}" aria-expanded="false">{letter}'),
+            nodes.inline("", "", *text, classes=["answer-text"]),
+            _html("</button>"),
+            _html(f'<div class="reason {kind}" aria-live="polite">{letter}'),
+            nodes.container("", *reason),
+            _html("</div>"),
+        ]
 
-def _try_checks(app: Sphinx, page: str, source: list[str]) -> None:
+
+def _add_trials(_app: Sphinx, _page: str, source: list[str]) -> None:
+    """Insert the hidden cells that try each exercise's check, before the page is executed."""
     source[0] = with_trials(source[0])
 
 
 def _lay_out_exercises(app: Sphinx, tree: nodes.document, page: str) -> None:
-    """Number exercises as the notebooks do, and fold each solution in a plain ``details``."""
-    chapter = chapters().get(Path(app.env.doc2path(page)), "0")
-    for number, exercise in enumerate(list(tree.findall(exercise_enumerable_node)), start=1):
-        # sphinx-exercise has put the title in brackets, as " (", ..., ")".
-        *words, last = exercise[0].children[1:-1] or [nodes.Text("")]
-        if isinstance(last, nodes.Text):
-            indent = last[: len(last) - len(last.lstrip())]
-            ending, difficulty = split_difficulty(str(last))
-            last = nodes.Text(indent + ending)
-        else:
-            difficulty = ""
-        title = nodes.title("", f"Exercise {chapter}.{number}: ", *words, last)
-        if difficulty:
-            title += _html(f' <span class="difficulty {difficulty}">{difficulty}</span>')
-        box = nodes.admonition("", title, *_contents(exercise), classes=["exercise"])
+    """Number a page's exercises as the notebooks do, and fold their solutions."""
+    chapter_number = chapters().get(Path(app.env.doc2path(page)), "0")
+    exercises = list(tree.findall(exercise_enumerable_node))
+    for position, exercise in enumerate(exercises, start=1):
+        title = _exercise_title(exercise, f"{chapter_number}.{position}")
+        box = nodes.admonition("", title, *_body(exercise))
         exercise.replace_self(box)
+        # The replacement has copied the classes of sphinx-exercise, whose styles are not wanted.
         box["classes"] = ["exercise"]
+
     for solution in list(tree.findall(solution_node)):
-        start = f'<details class="solution" id="{escape(solution["ids"][0])}">'
-        folded = [_html(f"{start}<summary>Solution</summary>"), *_contents(solution)]
-        # A check shows the right answers, so it is folded with the solution before it.
-        for cell in takewhile(_is_cell, solution.parent[solution.parent.index(solution) + 1 :]):
-            solution.parent.remove(cell)
-            folded.append(cell)
-        solution.parent.replace(solution, [*folded, _html("</details>")])
+        _fold_solution(solution)
 
 
-def _is_cell(node: Any) -> bool:
-    return "cell" in node.get("classes", [])
+def _exercise_title(exercise: Any, number: str) -> nodes.title:
+    """Return a title that has the exercise's number, its name and a badge for its difficulty."""
+    # sphinx-exercise has put the author's title between the two text nodes " (" and ")".
+    name = exercise[0].children[1:-1]
+    difficulty = ""
+    if name and isinstance(name[-1], nodes.Text):
+        last_text = str(name[-1])
+        ending, difficulty = split_difficulty(last_text)
+        # A space at the start separates this text from a formula or some code before it.
+        space = " " if last_text.startswith(" ") else ""
+        name[-1] = nodes.Text(space + ending)
+
+    title = nodes.title("", f"Exercise {number}: ", *name)
+    if difficulty:
+        title += _html(f' <span class="difficulty {difficulty}">{difficulty}</span>')
+    return title
 
 
-def _contents(box: Any) -> list[nodes.Node]:
-    """What follows the title, out of the sections in which sphinx-exercise wraps it."""
-    parts = [p.children if isinstance(p, nodes.section) else [p] for p in box.children[1:]]
-    return [node for part in parts for node in part]
+def _fold_solution(solution: Any) -> None:
+    """Put a solution in a ``details`` element, together with the cells that follow it.
+
+    Those cells are the exercise's check, which would otherwise give away the right answers.
+    """
+    parent = solution.parent
+    identifier = escape(solution["ids"][0])
+    opening = _html(f'<details class="solution" id="{identifier}"><summary>Solution</summary>')
+    folded = [opening, *_body(solution)]
+
+    for sibling in parent[parent.index(solution) + 1 :]:
+        if "cell" not in sibling.get("classes", []):
+            break
+        parent.remove(sibling)
+        folded.append(sibling)
+
+    folded.append(_html("</details>"))
+    parent.replace(solution, folded)
+
+
+def _body(box: Any) -> list[nodes.Node]:
+    """Return the nodes after a box's title, without the sections that sphinx-exercise adds."""
+    body = []
+    for child in box.children[1:]:
+        if isinstance(child, nodes.section):
+            body.extend(child.children)
+        else:
+            body.append(child)
+    return body
 
 
 def setup(app: Sphinx) -> None:
-    app.add_directive("question", Question)
-    app.connect("source-read", _try_checks)
+    """Register the ``question`` directive and this module's handlers with Sphinx."""
+    app.add_directive("question", QuestionDirective)
+    app.connect("source-read", _add_trials)
     app.connect("doctree-resolved", _lay_out_exercises)
