@@ -1,91 +1,147 @@
+// The controls of book/play.md. That page computes every state beforehand, and stores the states
+// as JSON beside each set of controls. This script only chooses which state to show.
 "use strict";
 
-// The controls of book/play.md. That page computes every state; this only chooses among them.
+// The page's text promises a round of ten tracks.
+const TRACKS_PER_ROUND = 10;
 
-// What the reader has done is kept for as long as the tab is open, so that Back does not undo it.
-function memoryOf(name) {
+// The reader's progress is kept while the tab is open, so that it survives following a link and
+// coming back. If the browser forbids storage, the controls still work but forget their state.
+function storageFor(name) {
   try {
-    const kept = JSON.parse(sessionStorage.getItem(name));
-    return [kept, (state) => sessionStorage.setItem(name, JSON.stringify(state))];
+    return {
+      saved: JSON.parse(sessionStorage.getItem(name)),
+      save: (state) => sessionStorage.setItem(name, JSON.stringify(state)),
+    };
   } catch {
-    return [null, () => {}]; // the browser forbids storage
+    return { saved: null, save: () => {} };
   }
 }
 
-function startSliders(box, states, [kept, keep]) {
-  const inputs = [...box.querySelectorAll("input")];
-  inputs.forEach((input, i) => (input.value = kept?.[i] ?? input.value));
-  const show = () => {
-    // The states are listed with the last slider changing fastest.
-    let index = 0;
-    for (const input of inputs) {
-      const names = JSON.parse(input.dataset.names);
-      index = index * names.length + input.valueAsNumber;
-      input.setAttribute("aria-valuetext", names[input.value]);
-      input.parentNode.querySelector("b").textContent = names[input.value];
+// `states` has a text and an optional picture for each setting of the sliders. They are listed
+// with the last slider changing fastest.
+function startSliders(box, states, storage) {
+  const sliders = [...box.querySelectorAll("input")];
+  for (const [index, slider] of sliders.entries()) {
+    slider.value = storage.saved?.[index] ?? slider.value;
+  }
+
+  function show() {
+    let stateIndex = 0;
+    for (const slider of sliders) {
+      const labels = JSON.parse(slider.dataset.names);
+      stateIndex = stateIndex * labels.length + slider.valueAsNumber;
+      slider.setAttribute("aria-valuetext", labels[slider.value]);
+      slider.parentNode.querySelector("b").textContent = labels[slider.value];
     }
-    const [words, image] = states[index];
-    box.querySelector("[role=status]").textContent = words;
-    if (image) box.querySelector("img").src = image;
-    keep(inputs.map((input) => input.value));
-  };
+    const [text, picture] = states[stateIndex];
+    box.querySelector("[role=status]").textContent = text;
+    if (picture) box.querySelector("img").src = picture;
+    storage.save(sliders.map((slider) => slider.value));
+  }
+
   box.addEventListener("input", show);
   show();
 }
 
-function startGame(box, cards, [kept, keep]) {
-  const ROUND = 10;
-  const [score, image, status, next] = [".score", "img", "[role=status]", ".action"].map(
-    (selector) => box.querySelector(selector),
-  );
+function describeResult(readerScore, classifierScore) {
+  let outcome = "A draw";
+  if (readerScore > classifierScore) outcome = "You win";
+  if (readerScore < classifierScore) outcome = "The classifier wins";
+  return `${outcome}: ${readerScore} to ${classifierScore}.`;
+}
+
+// Each card has a track's `image`, its true model as `truth`, the classifier's answer as `rival`,
+// and the `words` that are shown after a guess.
+function startGame(box, cards, storage) {
+  const score = box.querySelector(".score");
+  const image = box.querySelector("img");
+  const status = box.querySelector("[role=status]");
+  const nextButton = box.querySelector(".action");
   const choices = [...box.querySelectorAll(".choices button")];
-  // The numbers of the cards that are left and of those in this round, and the reader's guesses.
-  let { unseen, dealt, guesses } = kept ?? { unseen: [], dealt: [], guesses: [] };
+
+  // `unseen` and `dealt` hold positions in `cards`. `dealt` and `guesses` cover the current round.
+  const game = storage.saved ?? { unseen: [], dealt: [], guesses: [] };
 
   function deal() {
-    if (dealt.length === ROUND) [dealt, guesses] = [[], []];
-    if (!unseen.length) unseen = [...cards.keys()];
-    dealt.push(...unseen.splice(Math.floor(Math.random() * unseen.length), 1));
+    if (game.dealt.length === TRACKS_PER_ROUND) {
+      game.dealt = [];
+      game.guesses = [];
+    }
+    if (game.unseen.length === 0) game.unseen = [...cards.keys()];
+    const position = Math.floor(Math.random() * game.unseen.length);
+    const [cardIndex] = game.unseen.splice(position, 1);
+    game.dealt.push(cardIndex);
+  }
+
+  function countRightAnswers() {
+    let readerScore = 0;
+    let classifierScore = 0;
+    for (const [turn, guess] of game.guesses.entries()) {
+      const card = cards[game.dealt[turn]];
+      if (guess === card.truth) readerScore++;
+      if (card.rival === card.truth) classifierScore++;
+    }
+    return { readerScore, classifierScore };
+  }
+
+  function markChoices(card, guess) {
+    for (const choice of choices) {
+      const model = choice.textContent;
+      choice.disabled = guess !== undefined;
+      choice.classList.toggle("right", choice.disabled && model === card.truth);
+      choice.classList.toggle("wrong", model === guess && model !== card.truth);
+    }
   }
 
   function show() {
-    const [card, guess] = [cards[dealt.at(-1)], guesses[dealt.length - 1]];
-    const answered = guesses.map((guess, i) => ({ guess, ...cards[dealt[i]] }));
-    const [yours, rivals] = ["guess", "rival"].map(
-      (player) => answered.filter((one) => one[player] === one.truth).length,
-    );
-    const winner = yours > rivals ? "You win" : yours < rivals ? "The classifier wins" : "A draw";
-    const ending = guesses.length === ROUND ? ` ${winner}: ${yours} to ${rivals}.` : "";
+    const card = cards[game.dealt.at(-1)];
+    const guess = game.guesses[game.dealt.length - 1]; // It is undefined until the reader guesses.
+    const isRoundOver = game.guesses.length === TRACKS_PER_ROUND;
+    const { readerScore, classifierScore } = countRightAnswers();
+
     image.src = card.image;
-    score.textContent = `Track ${dealt.length} of ${ROUND}. You ${yours}, the classifier ${rivals}.`;
-    status.textContent = guess
-      ? `${guess === card.truth ? "Right." : "No."} ${card.words}${ending}`
-      : "Which model made this track?";
-    const marks = guess ? { [guess]: "wrong", [card.truth]: "right" } : {};
-    for (const choice of choices)
-      Object.assign(choice, { disabled: Boolean(guess), className: marks[choice.textContent] ?? "" });
-    Object.assign(next, { hidden: !guess, textContent: ending ? "Play again" : "Next track" });
-    keep({ unseen, dealt, guesses });
+    score.textContent =
+      `Track ${game.dealt.length} of ${TRACKS_PER_ROUND}. ` +
+      `You ${readerScore}, the classifier ${classifierScore}.`;
+    if (guess === undefined) {
+      status.textContent = "Which model made this track?";
+    } else {
+      const sentences = [guess === card.truth ? "Right." : "No.", card.words];
+      if (isRoundOver) sentences.push(describeResult(readerScore, classifierScore));
+      status.textContent = sentences.join(" ");
+    }
+    markChoices(card, guess);
+    nextButton.hidden = guess === undefined;
+    nextButton.textContent = isRoundOver ? "Play again" : "Next track";
+    storage.save(game);
   }
 
-  for (const choice of choices)
+  for (const choice of choices) {
     choice.addEventListener("click", () => {
-      guesses.push(choice.textContent);
+      game.guesses.push(choice.textContent);
       show();
-      next.focus({ preventScroll: true });
+      nextButton.focus({ preventScroll: true });
     });
-  next.addEventListener("click", () => {
+  }
+  nextButton.addEventListener("click", () => {
     deal();
     show();
     choices[0].focus({ preventScroll: true });
   });
-  if (!dealt.length) deal();
+
+  if (game.dealt.length === 0) deal();
   show();
 }
 
 addEventListener("DOMContentLoaded", () => {
-  document.querySelectorAll(".playground").forEach((box, i) => {
-    const start = box.matches(".game") ? startGame : startSliders;
-    start(box, JSON.parse(box.querySelector("script").textContent), memoryOf(`playground ${i}`));
-  });
+  for (const [index, box] of document.querySelectorAll(".playground").entries()) {
+    const data = JSON.parse(box.querySelector("script").textContent);
+    const storage = storageFor(`playground ${index}`);
+    if (box.matches(".game")) {
+      startGame(box, data, storage);
+    } else {
+      startSliders(box, data, storage);
+    }
+  }
 });
