@@ -25,7 +25,7 @@ SEARCHES = {
     "bispectrum": ["bispectrum"],
     "identify": ["is-it-anomalous"],
     "Levy walk": ["five-models", "long-waits"],
-    "localization noise": ["microscope"],
+    "localization error": ["looking", "microscope", "film"],
 }
 
 # The end of a line of code is this many characters, which are enough to identify the line.
