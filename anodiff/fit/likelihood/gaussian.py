@@ -16,8 +16,8 @@ track into parts of two kinds, whose terms also add:
   alone would be an approximation like that of Whittle (1953), which the further terms correct.
 - A *chain* is a short sequence of points, for which C is built and inverted in full.
 
-If a track has several pieces, their end points form chains. The likelihood is then that of the
-chains, times that of each piece given its end-to-end displacement. This keeps the correlation
+If a track has several pieces, their end points form chains. The chains' likelihood is then
+multiplied by each piece's likelihood given its end-to-end displacement. This keeps the correlation
 between pieces, which is strong if the motion has a lasting velocity.
 
 References

@@ -12,7 +12,7 @@ with a random amplitude of variance a_s. The element of u_s for mode k is
     u_sk = p_k w_k / (w_k + decay_s).
 
 Here w is the spectrum of localisation noise, and p is one of two *profiles*. The profile of
-*parity* 0 is a constant velocity, which has only odd modes. That of parity 1 is a velocity that
+*parity* 0 is a constant velocity, which has only odd modes. For parity 1 it is a velocity that
 falls linearly through zero, which has only even modes. The factor after p makes the pattern decay
 exponentially with the distance from the track's ends.
 

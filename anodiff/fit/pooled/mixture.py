@@ -176,7 +176,7 @@ class Mixture:
         prior_penalty = self.prior_precisions @ vector**2 / 2
         objective = track_log_likelihoods.sum() - (weight_penalty + prior_penalty)
 
-        # The gradient is that of each log(π_c t_c), weighted by its responsibility. As a function
+        # The gradients of the log(π_c t_c) add, weighted by the responsibilities. As a function
         # of C, log t_c varies as -(E[1/s] Q + log det C) / 2, with E the posterior mean.
         mean_inverse_scales = exponent / (nu * (1 + misfit))
         gradient = components.gradient(
@@ -197,7 +197,7 @@ class Mixture:
         )
 
     def _log_constant(self, nu: float) -> tuple[Array, Array]:
-        """Return log(Γ(nu + n/2) / (Γ(nu) nu^(n/2))) and its derivative in nu, each (n_tracks, 1)."""
+        """Return the log of the first factor of t_c, and its slope in nu, each (n_tracks, 1)."""
         half_n = self._distinct_half_n
         value = gammaln(nu + half_n) - gammaln(nu) - half_n * np.log(nu)
         slope = digamma(nu + half_n) - digamma(nu) - half_n / nu

@@ -40,7 +40,7 @@ _MEMORY = 30
 _COST_OFFSET = 1e4
 
 _MAX_NEWTON_STEPS = 12
-# Newton's method stops when a step promises less than this gain: that of one standard error.
+# Newton's method stops when a step promises less than this gain, or one standard error.
 _NEWTON_TOLERANCE = 0.5
 # Added to the scaled Hessian's diagonal, to hold back what the sample could not determine.
 _NEWTON_DAMPING = 0.1
@@ -73,7 +73,7 @@ def initial_guess(model: Mixture, shape: Array) -> Parameters:
 def _fit_each_track(model: Mixture, shape_weights: Array) -> tuple[Array, Array]:
     """Return the log of the motion's power, and the noise level, that fit each track best.
 
-    The power is that at the highest frequency, and the level is log(total power / that power).
+    Powers are taken at the highest frequency, and the level is log(total power / motion's power).
     """
     table = model.table
     levels = np.linspace(0, MAX_NOISE_LEVEL**0.5, _N_TRIAL_LEVELS) ** 2

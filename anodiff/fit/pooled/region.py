@@ -169,7 +169,7 @@ def _raise_flat_directions(hessian: Array, scores: Array) -> Array:
     """Raise a nearly flat curvature to the scatter of the tracks' gradients in that direction.
 
     Both estimate the Fisher information. The sandwich divides by the square of the curvature, so a
-    curvature that is near zero by chance would distort the region.
+    curvature that is near zero by accident would distort the region.
     """
     curvatures, directions = np.linalg.eigh(hessian)
     scatter = np.var(scores @ directions, axis=0) * len(scores)
@@ -245,7 +245,7 @@ def _most_effective_moves(covariance: Array, jacobian: Array) -> Array:
 def _project_within_bounds(moves: Array, covariance: Array, bounds: Array) -> Array:
     """Replace each column of `moves` by the nearest point whose first entries are within `bounds`.
 
-    The distance is that of Mahalanobis. With Σ = L L', the correction is L z for the shortest z
+    The metric is Mahalanobis's distance. With Σ = L L', the correction is L z for the shortest z
     that satisfies the linear constraints G z ≥ h. This is the least-distance problem, which Lawson
     and Hanson (1974) solve by non-negative least squares.
     """
