@@ -117,8 +117,11 @@ def choose(fitter: Fitter) -> Identification:
         verdict = Verdict.UNDECIDED
 
     motion = _motion_to_name(probabilities, verdict)
-    if motion == UNDECIDED and verdict == Verdict.CLOSE_TO_NORMAL:
-        motion = best = "fbm"  # no cause stands out, and the exponent describes the motion
+    # The network never met an exponent so near 1, and guesses at its cause. Unless it is sure of
+    # one, the exponent itself is the best description of the motion.
+    has_cause = motion == "brownian" or probabilities.get(motion, 0) >= SURE
+    if verdict == Verdict.CLOSE_TO_NORMAL and not has_cause:
+        motion = best = "fbm"
     return Identification(
         motion=motion,
         verdict=verdict.value,

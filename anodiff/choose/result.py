@@ -60,7 +60,8 @@ class Identification:
         or "persistent". An anomalous one: "fbm", "attm", "ctrw", "lw" or "sbm". Or "none of
         these". It is "undecided" if no motion is more probable than all the others together, or
         if the verdict is undecided; but "states" may be named without a verdict. Tracks that are
-        close to normal diffusion are called "fbm" if no other motion stands out.
+        close to normal diffusion are called "brownian" or "fbm", unless another motion has a
+        probability of 0.9 or more.
     fit : MotionFit
         The result of `fit_motion` for that motion, or else for the best candidate.
     parameters, states

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from anodiff.choose.classifier.classify import classify
 from anodiff.choose.result import Identification
+from anodiff.fit.parameters import ESTIMATE_COLUMNS
 from anodiff.fit.per_track.fit import fit_fbm
 from anodiff.models.theory import MODELS
 from anodiff.tracks import Tracks
@@ -33,12 +33,11 @@ def fbm_columns(tracks: Tracks, noise: float | None, exposure: float | None) -> 
 
 
 def model_columns(found: Identification, fbm: pd.DataFrame) -> pd.DataFrame:
-    """Return the anomalous model that was chosen, and each track's exponent under that model.
+    """Repeat, for each track that was used, the anomalous model that was chosen and its exponent.
 
     `fbm` is the result of `fbm_columns` for the same tracks. All the columns are empty if the
     motion is not anomalous.
     """
-    fitter = found.fitter
     table = pd.DataFrame({"model": pd.Series(index=fbm.index, dtype=str)})
     table[[f"p_{model}" for model in MODELS]] = np.nan
     table[[f"model_{name}" for name in _ALPHA_COLUMNS]] = np.nan
@@ -51,14 +50,9 @@ def model_columns(found: Identification, fbm: pd.DataFrame) -> pd.DataFrame:
     total = sum(found.probabilities[model] for model in MODELS)
     for model in MODELS:
         table.loc[is_used, f"p_{model}"] = found.probabilities[model] / total
-
-    # The other four models have no likelihood for one track, so their exponent is the network's.
-    exponents = fbm
-    if found.best_motion != "fbm":
-        exponents = classify(fitter.tracks, exposure=fitter.exposure)
-        exponents.loc[_is_too_short(fitter.tracks), "alpha"] = np.nan
-    for name in [*_ALPHA_COLUMNS, "note", "findings"]:
-        table[f"model_{name}"] = exponents[name]
+    exponent = found.parameters.loc["alpha", ESTIMATE_COLUMNS]
+    for name, value in zip(_ALPHA_COLUMNS, exponent, strict=True):
+        table.loc[is_used, f"model_{name}"] = value
     return table
 
 
