@@ -15,7 +15,7 @@ from scipy.special import softmax
 from anodiff.fit.network import CLASSES
 from anodiff.models.experiments.experiment import KINDS
 from anodiff.models.motions import ANOMALOUS
-from anodiff.training.motion import examples, fit, varied
+from anodiff.training.motion import examples, fit, split_examples
 
 FOLDS = (
     ("run_and_pause", "bacterium", "percolation", "fbm_and_stuck", "wandering_d"),
@@ -31,7 +31,7 @@ if __name__ == "__main__":
     for fold in FOLDS:
         with tempfile.TemporaryDirectory() as folder:
             network = fit(rows[~(unseen := np.isin(kinds, fold))], Path(folder), 0, EPOCHS)
-        inputs, labels = varied(rows[unseen], np.random.default_rng(0), share=1e-9)
+        inputs, labels = split_examples(rows[unseen], np.random.default_rng(0))
         chances = softmax(np.asarray(network(inputs))[:, : len(CLASSES)], axis=1) @ weights
         misses = abs(chances - weights[labels[:, 0].astype(int)])
         scores += zip(kinds[unseen], misses <= 0.1, misses >= 0.9, strict=True)
