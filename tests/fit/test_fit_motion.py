@@ -1,8 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 
 import anodiff
+from anodiff.fit.pooled.gaussian import fit_gaussian
+from anodiff.fit.pooled.mixture import Camera
+from anodiff.io.cleaning.clean import prepare
 from benchmarks.films import MOTION, film
 from benchmarks.identify import spoilt
 from benchmarks.untidy import among_fences
@@ -92,7 +96,9 @@ def test_a_given_noise_is_used_as_given_so_a_plateau_does_not_fit(rng):
 def test_with_no_exposure_the_noise_spans_all_and_says_what_it_assumes(rng):
     tracks = rng.normal(0, 0.1, (100, 50, 2)).cumsum(axis=1) + rng.normal(0, 0.03, (100, 50, 2))
     fit = anodiff.fit_motion(tracks, "brownian")
-    assert fit.parameters.eval("low < 0.03 < high")["noise"] and "cannot be separated from motion blur" in str(fit)
+    assert fit.parameters.eval("low < 0.03 < high")[
+        "noise"
+    ] and "cannot be separated from motion blur" in str(fit)
 
 
 def test_few_steps_are_untested_and_bad_names_refused(rng):
@@ -109,3 +115,35 @@ def test_no_scale_is_given_that_short_tracks_cannot_tell(rng):
     tracks = anodiff.simulate("fbm", 0.7, 17, n_tracks=1500, dim=2, rng=rng)
     table = anodiff.exponent_by_scale(anodiff.observe(tracks, noise=0.3, rng=rng))
     assert table.scale.tolist() == [1, 2, 4] and table.eval("alpha_low < 0.7 < alpha_high").all()
+
+
+def test_a_focal_depth_is_used_for_states_and_refused_for_other_motions(rng):
+    step_sizes = rng.choice([0.03, 1], (300, 1, 1))
+    paths = np.cumsum(step_sizes * rng.normal(size=(300, 8, 2)), axis=1)
+    tracks = anodiff.observe(paths, noise=0.1, rng=rng)
+    with pytest.raises(ValueError, match="focal_depth"):
+        anodiff.fit_motion(tracks, "brownian", focal_depth=1)
+
+    fitted = anodiff.fit_motion(tracks, "states", n_states=2, focal_depth=3).parameters
+    corrected = anodiff.find_states(tracks, n_states=2, focal_depth=3).parameters
+    uncorrected = anodiff.find_states(tracks, n_states=2).parameters
+    assert fitted.value["bound_fraction"] == corrected.value["bound_fraction"]
+    assert fitted.value["bound_fraction"] < uncorrected.value["bound_fraction"] - 0.03
+
+
+def test_the_interval_of_fbm_is_widened_for_a_diffusivity_that_switches():
+    made = anodiff.simulate_experiment("fbm_switching", n_tracks=200, n_points=100, dim=2, rng=3)
+    widened = anodiff.fit_motion(made.tracks, "fbm").parameters.loc["alpha"]
+    likelihood = fit_gaussian(prepare(made.tracks), "fbm", Camera()).parameters.loc["alpha"]
+    assert widened.value == pytest.approx(likelihood.value)
+    assert widened.high - widened.low > 1.3 * (likelihood.high - likelihood.low)
+    assert widened.low < made.alpha < widened.high
+
+
+def test_a_diffusing_trap_gives_its_relaxation_time(rng):
+    decay = np.exp(-1 / 5)
+    innovations = rng.normal(0, np.sqrt(1 - decay**2), (100, 250, 2))
+    around_centre = lfilter([1], [1, -decay], innovations, axis=1)[:, 50:]
+    centre = rng.normal(0, 0.15, (100, 200, 2)).cumsum(axis=1)
+    fit = anodiff.fit_motion(around_centre + centre, "hindered", dt=0.1, noise=0, exposure=0)
+    assert fit.parameters.value["relaxation_time"] == pytest.approx(0.5, rel=0.2)

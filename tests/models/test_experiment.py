@@ -43,3 +43,14 @@ def test_free_and_caged_particles_start_with_steps_of_1_and_only_cages_level_off
     step, near, far = anodiff.pooled_msd(walks, [1, 100, 200]) / 2
     assert 0.6 < step < 1.05
     assert far / near == pytest.approx(2 if kind == "diffusing" else 1, rel=0.15)
+
+
+def test_the_stated_exposure_blurs_the_tracks():
+    # Blur correlates successive Brownian steps: by 1/4 for a full exposure, and not for a flash.
+    correlations = {0.0: [], 1.0: []}
+    for seed in range(80):
+        made = anodiff.simulate_experiment("diffusing", n_tracks=20, n_points=60, dim=1, rng=seed)
+        if made.exposure in correlations and made.noise < 0.2 and made.motion == "brownian":
+            steps = made.tracks.groupby("track").x.diff()
+            correlations[made.exposure].append(steps.corr(steps.shift(), method="spearman"))
+    assert np.median(correlations[1.0]) - np.median(correlations[0.0]) > 0.12
