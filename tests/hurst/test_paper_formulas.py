@@ -85,3 +85,10 @@ def test_a_batch_warns_only_if_more_than_one_percent_is_affected():
     steps[2] += 1
     with pytest.warns(UserWarning, match="3 of the 200 series have a non-zero mean"):
         anodiff.hurst_naive(steps)
+
+
+def test_m1_follows_equation_7_on_fractional_gaussian_noise_with_any_exponent(rng):
+    steps = anodiff.fgn(rng.uniform(0, 1, 5000), 128, rng=rng)
+    lag_one = np.vecdot(steps[:, 1:], steps[:, :-1]) / 128
+    expected = np.log2(np.clip(2 + 2 * lag_one, 1, 4)) / 2
+    assert np.allclose(anodiff.hurst_naive(steps, variance=1), expected)
