@@ -46,13 +46,13 @@ from .spectra.bispectrum import bicoherence as bicoherence
 from .spectra.bispectrum import bispectrum as bispectrum
 from .spectra.bispectrum import mean_bispectrum as mean_bispectrum
 from .spectra.classifier import classify_spectral as classify_spectral
+from .spectra.comparison import compare_models as compare_models
+from .spectra.comparison import separation as separation
 from .spectra.features import spectral_features as spectral_features
-from .spectra.indicators import INDICATOR_EXPONENTS as INDICATOR_EXPONENTS
-from .spectra.indicators import indicator_grid as indicator_grid
+from .spectra.grid import INDICATOR_EXPONENTS as INDICATOR_EXPONENTS
+from .spectra.grid import indicator_grid as indicator_grid
 from .spectra.music import music_kurtosis as music_kurtosis
 from .spectra.music import music_pseudospectrum as music_pseudospectrum
-from .spectra.overlap import compare_models as compare_models
-from .spectra.overlap import separation as separation
 from .teaching.checks import check_answer as check_answer
 from .teaching.mystery import mark_mystery as mark_mystery
 from .teaching.mystery import mystery_tracks as mystery_tracks
