@@ -1,4 +1,19 @@
-"""Exact fractional Gaussian noise."""
+"""Exact simulation of fractional Gaussian noise, and of other stationary Gaussian series.
+
+The default method is circulant embedding (Davies and Harte 1987; Wood and Chan 1994). The
+autocovariance at lags 0 to m is wrapped around a circle of 2m points,
+
+    gamma(0), gamma(1), ..., gamma(m), gamma(m - 1), ..., gamma(1).
+
+A covariance matrix with this first row is circulant, so its eigenvalues are the Fourier transform
+of the row, and its eigenvectors are sine waves. Giving each wave an independent Gaussian amplitude,
+with a variance proportional to its eigenvalue, produces a series with exactly that covariance. Any
+m + 1 consecutive points of it have the covariance that was asked for. The method needs eigenvalues
+that are not negative, which holds for fractional Gaussian noise at every H (Craigmile 2003).
+
+The other method multiplies white noise by the Cholesky factor of the covariance matrix. Szarek et
+al. (2020) use it. For n steps it takes a time of order n^3, against n log n for the embedding.
+"""
 
 from functools import lru_cache
 
@@ -7,6 +22,7 @@ from numpy.typing import ArrayLike
 from scipy import fft
 
 from anodiff.models.theory import fgn_acvf
+from anodiff.utils.blocks import row_blocks
 from anodiff.utils.validation import (
     Array,
     Seed,
@@ -16,8 +32,11 @@ from anodiff.utils.validation import (
     one_per_track,
 )
 
+# At this length the covariance matrix takes 800 MB.
 MAX_CHOLESKY_STEPS = 10_000
-_VALUES_IN_CACHE = 2**16
+
+# Series are simulated in blocks of about this many steps, which fit in the processor's cache.
+_VALUES_PER_BLOCK = 2**16
 
 
 def fgn(
@@ -28,25 +47,26 @@ def fgn(
     method: str = "davies-harte",
     rng: Seed = None,
 ) -> Array:
-    """Draw fractional Gaussian noise: the steps of FBM, each with variance 1.
+    """Simulate fractional Gaussian noise, which is the steps of fractional Brownian motion.
 
     Parameters
     ----------
     hurst : float or array
-        Hurst exponent, strictly between 0 and 1: one number, or one per track.
+        The Hurst exponent, strictly between 0 and 1. Give one number, or one per track.
     n_steps : int
-        Steps in each track.
+        Number of steps in each track.
     n_tracks : int, optional
-        By default, as many as there are exponents.
+        Number of tracks. The default is the number of exponents.
     method : {"davies-harte", "cholesky"}
-        Both are exact. Cholesky's cost grows as the cube of the length, and it takes at most
-        10,000 steps.
+        Both methods are exact. The cost of "cholesky" grows as the cube of the length, and it
+        accepts at most 10,000 steps.
     rng : int or numpy.random.Generator, optional
         Seed or source of randomness.
 
     Returns
     -------
     ndarray, shape (n_tracks, n_steps)
+        The steps, each with mean 0 and variance 1.
 
     Examples
     --------
@@ -54,70 +74,110 @@ def fgn(
     (2, 100)
     """
     hursts = one_per_track("hurst", hurst, n_tracks)
-    outside = ~((hursts > 0) & (hursts < 1))
-    if outside.any():
+    is_valid = (hursts > 0) & (hursts < 1)
+    if not is_valid.all():
         raise ValueError(
-            f"hurst must lie strictly between 0 and 1, got {hursts[outside][0]}. "
+            f"hurst must lie strictly between 0 and 1, but it is {hursts[~is_valid][0]}. "
             "For an anomalous exponent alpha, pass alpha / 2."
         )
     check_count("n_steps", n_steps)
-    check_choice("method", method, _METHODS)
-    return _METHODS[method](hursts, n_steps, as_generator(rng))
+    check_choice("method", method, ("davies-harte", "cholesky"))
+
+    if method == "cholesky":
+        return _fgn_by_cholesky(hursts, n_steps, as_generator(rng))
+    return _fgn_by_embedding(hursts, n_steps, as_generator(rng))
 
 
 def gaussian_steps(acvf: Array, n_series: int, rng: np.random.Generator) -> Array:
-    """Draw series as long as their autocovariance, by Davies and Harte's method."""
-    return _draw(_amplitudes(acvf), n_series, rng)[:, : acvf.shape[-1]]
+    """Simulate stationary Gaussian series with any autocovariance, by circulant embedding.
+
+    Parameters
+    ----------
+    acvf : ndarray, shape (n_steps,) or (n_series, n_steps)
+        The autocovariance at lags 0 to ``n_steps - 1``. If its embedding has negative eigenvalues,
+        they are set to zero, and the simulation is only approximate.
+    n_series : int
+        Number of series.
+    rng : numpy.random.Generator
+
+    Returns
+    -------
+    ndarray, shape (n_series, n_steps)
+    """
+    n_steps = acvf.shape[-1]
+    return _circular_series(_wave_amplitudes(acvf), n_series, rng)[:, :n_steps]
 
 
-def _davies_harte(hursts: Array, n_steps: int, rng: np.random.Generator) -> Array:
-    half = fft.next_fast_len(n_steps, real=True)
-    if len(hursts) == 1 and half <= _VALUES_IN_CACHE:  # often called in a loop
-        return _draw(_remembered(float(hursts[0]), half), 1, rng)[:, :n_steps]
-    steps = np.empty((len(hursts), n_steps))
-    # Sorted, so that neighbours share their eigenvalues.
+def _fgn_by_embedding(hursts: Array, n_steps: int, rng: np.random.Generator) -> Array:
+    """Return one series for each exponent, shape (n_series, n_steps)."""
+    # Any circle with m >= n_steps will do, so m is chosen to make the FFT fast.
+    max_lag = fft.next_fast_len(n_steps, real=True)
+
+    # Single series are often simulated in a loop, so their amplitudes are cached unless large.
+    if len(hursts) == 1 and max_lag <= _VALUES_PER_BLOCK:
+        amplitudes = _cached_fgn_amplitudes(float(hursts[0]), max_lag)
+        return _circular_series(amplitudes, 1, rng)[:, :n_steps]
+
+    # Sorting brings equal exponents into the same block, which computes their amplitudes once.
     order = np.argsort(hursts, kind="stable")
-    block = max(1, _VALUES_IN_CACHE // half)
-    for start in range(0, len(hursts), block):
-        rows = order[start : start + block]
-        distinct, which = np.unique(hursts[rows], return_inverse=True)
-        amplitude = _amplitudes(fgn_acvf(distinct, half + 1))[which if len(distinct) > 1 else 0]
-        steps[rows] = _draw(amplitude, len(rows), rng)[:, :n_steps]
+    steps = np.empty((len(hursts), n_steps))
+    for block in row_blocks(len(hursts), max_lag, _VALUES_PER_BLOCK):
+        rows = order[block]
+        unique_hursts, unique_index = np.unique(hursts[rows], return_inverse=True)
+        amplitudes = _wave_amplitudes(fgn_acvf(unique_hursts, max_lag + 1))
+        if len(unique_hursts) > 1:  # A single row of amplitudes broadcasts, and needs no copies.
+            amplitudes = amplitudes[unique_index]
+        steps[rows] = _circular_series(amplitudes, len(rows), rng)[:, :n_steps]
     return steps
 
 
-def _draw(amplitude: Array, n_tracks: int, rng: np.random.Generator) -> Array:
-    waves = rng.standard_normal((n_tracks, 2 * amplitude.shape[-1])).view(complex)
-    waves *= amplitude
-    return fft.irfft(waves, overwrite_x=True)
+def _wave_amplitudes(acvf: Array) -> Array:
+    """Return the standard deviation of the real and imaginary part of each Fourier coefficient.
 
+    `acvf` holds lags 0 to m on its last axis, and the result holds frequencies 0 to m.
+    """
+    max_lag = acvf.shape[-1] - 1
 
-def _amplitudes(acvf: Array) -> Array:
-    # The type-I cosine transform is the FFT of the covariance wrapped round a circle.
-    half = acvf.shape[-1] - 1
-    power = half * fft.dct(acvf, type=1)
-    power[..., ::half] *= 2  # the first and last waves are real
-    return np.sqrt(np.maximum(power, 0))  # for FBM, negative by rounding only
+    # The type-I cosine transform equals the FFT of the autocovariance wrapped around the circle.
+    eigenvalues = fft.dct(acvf, type=1)
+
+    # A coefficient has the variance 2m times its eigenvalue, divided between its two parts. The
+    # first and last coefficients are real, so their real parts take all of it.
+    variances = max_lag * eigenvalues
+    variances[..., 0] *= 2
+    variances[..., -1] *= 2
+
+    # For fractional Gaussian noise, only rounding error can make an eigenvalue negative.
+    return np.sqrt(np.maximum(variances, 0))
 
 
 @lru_cache(maxsize=16)
-def _remembered(hurst: float, half: int) -> Array:
-    return _amplitudes(fgn_acvf(hurst, half + 1))
+def _cached_fgn_amplitudes(hurst: float, max_lag: int) -> Array:
+    return _wave_amplitudes(fgn_acvf(hurst, max_lag + 1))
 
 
-def _cholesky(hursts: Array, n_steps: int, rng: np.random.Generator) -> Array:
-    from scipy.linalg import cholesky, toeplitz
+def _circular_series(amplitudes: Array, n_series: int, rng: np.random.Generator) -> Array:
+    """Draw random Fourier coefficients, and return the whole circle, shape (n_series, 2m)."""
+    # Viewing pairs of real numbers as complex numbers avoids a copy.
+    n_frequencies = amplitudes.shape[-1]
+    coefficients = rng.standard_normal((n_series, 2 * n_frequencies)).view(complex)
+    coefficients *= amplitudes
+    return fft.irfft(coefficients, overwrite_x=True)
+
+
+def _fgn_by_cholesky(hursts: Array, n_steps: int, rng: np.random.Generator) -> Array:
+    """Return one series for each exponent, shape (n_series, n_steps)."""
+    from scipy.linalg import cholesky, toeplitz  # The default method does not need this import.
 
     if n_steps > MAX_CHOLESKY_STEPS:
         raise ValueError(
-            f"method='cholesky' takes at most {MAX_CHOLESKY_STEPS:,} steps, got {n_steps:,}. "
-            "The default method is exact too, at any length."
+            f"The Cholesky method takes at most {MAX_CHOLESKY_STEPS:,} steps, but n_steps is "
+            f"{n_steps:,}. Use the default method, which is also exact, at any length."
         )
+
     steps = rng.standard_normal((len(hursts), n_steps))
     for hurst in np.unique(hursts):
         rows = hursts == hurst
-        steps[rows] = steps[rows] @ cholesky(toeplitz(fgn_acvf(hurst, n_steps)))
+        upper_factor = cholesky(toeplitz(fgn_acvf(hurst, n_steps)))
+        steps[rows] = steps[rows] @ upper_factor
     return steps
-
-
-_METHODS = {"davies-harte": _davies_harte, "cholesky": _cholesky}

@@ -1,4 +1,8 @@
-"""Run a method on fresh benchmark tracks, and set its answers beside the truth."""
+"""Apply a method to fresh benchmark tracks, and tabulate its answers beside the true labels.
+
+The tracks are simulated in blocks and then discarded, so a large study needs little memory. Each
+block has its own random generator, so the results do not depend on where the blocks are run.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,6 +13,8 @@ from anodiff.models.benchmark import benchmark_tracks
 from anodiff.utils.parallel import run_jobs
 from anodiff.utils.validation import Array, Seed, as_generator, check_count
 
+# A block of this many tracks takes about 40 MB per dimension. Changing it changes the tracks that
+# a seed gives.
 _TRACKS_PER_BLOCK = 10_000
 
 Method = Callable[[list[Array]], pd.DataFrame]
@@ -17,24 +23,26 @@ Method = Callable[[list[Array]], pd.DataFrame]
 def score_classifier(
     method: Method, n_tracks: int, *, rng: Seed = None, **recipe: Any
 ) -> pd.DataFrame:
-    """Apply `method` to fresh `benchmark_tracks`, a block at a time.
+    """Apply a classifier to fresh `benchmark_tracks`, and return its answers with the truth.
 
     Parameters
     ----------
     method : function
-        Takes a list of tracks and returns a table with a row for each, as `classify` does.
+        Takes a list of tracks, and returns a table with one row per track, as `classify` does.
     n_tracks : int
         Number of tracks.
     rng : int or numpy.random.Generator, optional
-        The same seed gives the same tracks, for every method and on any joblib backend.
+        Seed or source of randomness. A seed gives the same tracks for every method, and on any
+        joblib backend.
     **recipe
-        ``dim``, ``balance``, ``n_points`` and ``noise``, for `benchmark_tracks`.
+        Any of ``dim``, ``balance``, ``n_points`` and ``noise``, which are passed to
+        `benchmark_tracks`.
 
     Returns
     -------
     DataFrame
-        The method's columns, then ``true_model``, ``true_alpha``, ``true_noise`` (the mean over
-        the axes) and ``true_length``.
+        The method's columns, followed by ``true_model``, ``true_alpha``, ``true_noise`` (the mean
+        over the coordinates) and ``true_length``.
 
     Examples
     --------
@@ -42,18 +50,23 @@ def score_classifier(
     >>> bool((result.model == result.true_model).mean() > 0.7)
     True
     """
-    starts = range(0, check_count("n_tracks", n_tracks), _TRACKS_PER_BLOCK)
-    streams = as_generator(rng).spawn(len(starts))
-    jobs = [
-        (method, min(_TRACKS_PER_BLOCK, n_tracks - start), recipe, stream)
-        for start, stream in zip(starts, streams, strict=True)
-    ]
-    return pd.concat(run_jobs(_answer, jobs, "Scoring"), ignore_index=True)
+    check_count("n_tracks", n_tracks)
+    generator = as_generator(rng)
+
+    jobs = []
+    for start in range(0, n_tracks, _TRACKS_PER_BLOCK):
+        block_size = min(_TRACKS_PER_BLOCK, n_tracks - start)
+        block_rng = generator.spawn(1)[0]
+        jobs.append((method, block_size, recipe, block_rng))
+
+    tables = run_jobs(_score_block, jobs, "Scoring")
+    return pd.concat(tables, ignore_index=True)
 
 
-def _answer(method: Method, n_tracks: int, recipe: dict[str, Any], rng: Seed) -> pd.DataFrame:
+def _score_block(method: Method, n_tracks: int, recipe: dict[str, Any], rng: Seed) -> pd.DataFrame:
     sample = benchmark_tracks(n_tracks, rng=rng, **recipe)
-    return method(sample.tracks).assign(
+    answers = method(sample.tracks)
+    return answers.assign(
         true_model=sample.model,
         true_alpha=sample.alpha,
         true_noise=sample.noise.mean(axis=1),
