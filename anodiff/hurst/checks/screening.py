@@ -68,9 +68,9 @@ def check_steps(rows: Array) -> Array:
         has_mean = has_significant_mean(residuals - means[:, None], means)
         position_check.measure(indices, residuals, has_mean)
 
-        counts["a cycle"] += np.count_nonzero(has_cycle)
-        counts["a linear trend"] += np.count_nonzero(has_trend)
-        counts["a non-zero mean"] += np.count_nonzero(has_mean)
+        counts["a cycle"] += int(has_cycle.sum())
+        counts["a linear trend"] += int(has_trend.sum())
+        counts["a non-zero mean"] += int(has_mean.sum())
 
     # The stack levels point to the user's call of an estimator.
     are_positions = position_check.conclude(stacklevel=5)
