@@ -1,4 +1,7 @@
-"""The AnDi challenge's text format: a track per line, as ``dim;x1;…;xn;y1;…;yn;z1;…;zn``."""
+"""Read the text format of the first AnDi challenge.
+
+Each line is one track, written as ``dim;x1;...;xn;y1;...;yn;z1;...;zn``. There is no header.
+"""
 
 import re
 from typing import IO
@@ -7,35 +10,54 @@ import numpy as np
 import pandas as pd
 
 from anodiff.io.reading.spots import Spots
+from anodiff.tracks.container import AXES
+from anodiff.utils.validation import Array
 
-# The challenge's tracks have ten points or more, which tells them from a table with no header.
-_START = re.compile(r"[123](\.0*)?(e\+0+)?(; ?([-+.\de]+|nan)){10}", re.IGNORECASE)
+ANDI_FORMAT = "AnDi"
+
+# The challenge's tracks have at least ten points, which distinguishes a line of this format from a
+# row of a table that has no header. The dimension may be written as 2, 2.0 or 2.000e+00.
+_DIMENSION = r"[123](\.0*)?(e\+0+)?"
+_TEN_VALUES = r"(; ?([-+.\de]+|nan)){10}"
+_START_OF_FILE = re.compile(_DIMENSION + _TEN_VALUES, re.IGNORECASE)
 
 
 def is_andi(start: str) -> bool:
-    """Tell whether the file starts as the challenge's do."""
-    return bool(_START.match(start))
+    """Tell whether a file that starts with this text is in the challenge's format."""
+    return bool(_START_OF_FILE.match(start))
 
 
 def read_andi(file: IO[str]) -> Spots:
-    """Return the points of every line. A track has NaN in any axis that it lacks."""
+    """Read every track. Tracks may differ in dimension, and have NaN in an axis that they lack."""
     tracks = []
-    for number, line in enumerate(file, start=1):
-        if not line.strip().strip(";"):
-            continue
-        try:
-            dim, *values = np.array(line.strip().rstrip(";").split(";"), dtype=float).tolist()
-        except ValueError as error:
-            raise ValueError(f"line {number} is cut off or damaged: {error}") from None
-        if dim not in (1, 2, 3) or len(values) % dim or not values:
-            raise ValueError(
-                f"line {number} is cut off or damaged: {len(values)} values do not make a "
-                f"track of dimension {dim:g}"
-            )
-        tracks.append(np.reshape(values, (int(dim), -1)))
-    sizes = [track.shape[1] for track in tracks]
-    axes = np.hstack([np.pad(t, [(0, 3 - len(t)), (0, 0)], constant_values=np.nan) for t in tracks])
-    table = pd.DataFrame(dict(zip("xyz", axes, strict=True)))
-    table["track"] = np.repeat(np.arange(len(tracks)), sizes)
+    for line_number, line in enumerate(file, start=1):
+        content = line.strip().rstrip(";")
+        if content:
+            tracks.append(_parse_track(content, line_number))
+
+    table = pd.DataFrame(np.hstack(tracks).T, columns=list(AXES))
+    lengths = [track.shape[1] for track in tracks]
+    table["track"] = np.repeat(np.arange(len(tracks)), lengths)
     table["frame"] = table.groupby("track").cumcount()
-    return Spots(table, {"format": "AnDi"})
+    return Spots(table, {"format": ANDI_FORMAT})
+
+
+def _parse_track(line: str, line_number: int) -> Array:
+    """Return the coordinates on one line, with shape (3, n_points)."""
+    try:
+        numbers = np.array(line.split(";"), dtype=float)
+    except ValueError as error:
+        raise ValueError(f"line {line_number} is cut off or damaged ({error}).") from None
+
+    dim = float(numbers[0])
+    values = numbers[1:]
+    if dim not in (1, 2, 3) or len(values) == 0 or len(values) % dim != 0:
+        raise ValueError(
+            f"line {line_number} is cut off or damaged: {len(values)} values do not make a "
+            f"track of dimension {dim:g}."
+        )
+
+    coordinates = values.reshape(int(dim), -1)
+    padded = np.full((len(AXES), coordinates.shape[1]), np.nan)
+    padded[: len(coordinates)] = coordinates
+    return padded

@@ -1,189 +1,278 @@
-"""The tables that tracking programs write, as data, and the matching of headings to roles."""
+"""Find the role of each column of a table, from its headings and the user's `columns` argument.
+
+A *heading* is the text as the file has it, such as ``Position X (µm)``. Its *name* is the
+normalised form, ``positionx``. Columns are referred to by their index, counted from 0.
+"""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from anodiff.tracks.container import ERRORS
+from anodiff.io.reading.formats import HEADINGS, ROLES, Format, identify_format
+from anodiff.tracks.container import AXES
 from anodiff.tracks.units import factor, is_length, is_time
 
-ROLES = ("track", "frame", "time", "x", "y", "z", *ERRORS)
-Roles = dict[str, str | int | None]
-Columns = Mapping[str, str | int | None] | Sequence[str | None] | None
+# The `columns` argument of `read_tracks`, as the user gives it.
+ColumnsArgument = Mapping[str, str | int | None] | Sequence[str | None] | None
 
-# Normalised headings. If a table has several for one role, the first listed here is taken.
-_COORDINATE = "{0} position{0} {0}position pos{0} {0}pos centre{0} center{0} centroid{0} {0}coord"
-_COORDINATE += " {0}coordinate {0}centroid location{0} {0}m"
-DEGREES = {"x": "longitude locationlong lon long lng", "y": "latitude locationlat lat"}
-HEADINGS = {
-    "track": "track trackid trackn trackno tracknr tracknumber trackindex trackidx trackname "
-    "particle particleid trajectory trajectoryid traj trajid trajidx trajnumber tid cell cellid "
-    "object objectid individuallocalidentifier individual animal animalid id",
-    "frame": "frame framenumber frameno framenr frameindex frameidx frameid frames slice slicen "
-    "timesamplen timepoint timeindex",
-    "time": "time t positiont times timestamp elapsedtime",
-    **{axis: f"{_COORDINATE.format(axis)} {DEGREES.get(axis, '')}" for axis in "xyz"},
-}
+# That argument in standard form: for some roles, a heading, an index, or None for "no column".
+UserColumns = dict[str, str | int | None]
 
+# A unit at the end of a heading: anything in brackets (full-width ones too), or a last word.
+_UNIT = re.compile(r"\s*[(\[\uff08](?P<bracketed>.*)[)\]\uff09]$|[_ /]+(?P<suffix>[^\W_]+)$")
 
-class Format(NamedTuple):
-    """A program, the headings that betray it, and any heading to which it gives its own meaning."""
+# Letters and other symbols are not ignored, so that "Δx" and "<x>" do not pass for "x".
+_IGNORED_CHARACTERS = re.compile(r"""[\s_.:#%°º*"'-]""")
 
-    name: str
-    marks: str
-    headings: Mapping[str, str] = {}
-    left_out: tuple[str, int, str] | None = None  # a heading, the value that marks a row, and why
-    units: Mapping[str, str] = {}  # of some roles, which the program never states
-
-
-FILTERED = "in a track that TrackMate filtered out"
-INTERPOLATED = "interpolated by Icy"
-PLAIN = Format("plain table", "")
-FORMATS = (
-    Format(
-        "TrackMate table",
-        "positiont positionx",
-        {"track": "trackid"},
-        ("trackvisible", 0, FILTERED),
-    ),
-    Format(
-        "Imaris",
-        "positionx collection",
-        {"track": "trackid parent", "frame": "timeindex time", "time": "birth time"},
-    ),
-    Format("ImageJ manual tracking", "trackn slicen"),
-    Format("MOSAIC", "trajectory npscore"),
-    Format("quot or saspt", "trajectory frame y x"),
-    Format("trackpy", "particle frame"),
-    Format("AnDi 2 or FreeTrace", "trajidx frame"),
-    Format("PALMTracer", "plane centroidx", {"frame": "plane"}),
-    Format("PALMTracer", "plane integratedintensity", {"frame": "plane"}),
-    Format(
-        "MINFLUX", "tid tim", {"time": "tim"}, ("vld", 0, "not valid"), {"x": "nm", "time": "s"}
-    ),
-    Format("Pylake", "coordinate time", {"frame": "time", "x": "position coordinate"}),
-    Format("MTrackJ or MotilityLab table", "tid pid"),
-    Format("DeepLabCut", "coords likelihood", {"frame": "coords"}),
-    Format("Icy table", "t x virtual", {"frame": "t"}, ("virtual", 1, INTERPOLATED)),
-    PLAIN,
+# The number of a track within a heading: a prefix, as in "bead1_x", or a suffix, as in "x1 (um)".
+_TRACK_NUMBER = re.compile(
+    r"^[a-z]*[ _]?\d+[ _.:-]*(?=[a-z])|[ _.]?\d+(?=$|[ _(\[])", re.IGNORECASE
 )
-_UNIT = re.compile(r"\s*[(\[\uff08](.*)[)\]\uff09]$|[_ /]+([^\W_]+)$")
-_NUMBERING = re.compile(r"^[a-z]*[ _]?\d+[ _.:-]*(?=[a-z])|[ _.]?\d+(?=$|[ _(\[])", re.IGNORECASE)
+
+# Headings such as "x'" and "x %", which usually mean a quantity that is derived from x.
+_DERIVED_QUANTITY = re.compile(r"\w+ ?['%]")
+
+# In a list of roles, any of these skips a column.
+_SKIP_COLUMN = (None, "", "_")
 
 
 class Layout(NamedTuple):
-    """What a row of headings says. Tracks that stand side by side share their headings."""
+    """The meaning of a row of headings.
+
+    Attributes
+    ----------
+    format : Format
+        The program that wrote the table.
+    headings : list of str
+        The heading of each column. Tracks that stand side by side have their numbers removed, and
+        so share their headings.
+    role_columns : dict
+        The index of the first column of each role that was found.
+    repeats : mapping
+        For the first column with each heading, all the columns that have that heading.
+    ambiguity : str
+        An error message if several columns could have one role, or else empty. It is not raised at
+        once, because the row may turn out not to be the header.
+    """
 
     format: Format
     headings: list[str]
-    places: dict[str, int]  # the first column of each role
-    copies: Mapping[int, list[int]] = {}  # from a first column, to all with its heading
-    doubt: str = ""
+    role_columns: dict[str, int]
+    repeats: Mapping[int, list[int]] = {}
+    ambiguity: str = ""
+
+    def columns_of(self, role: str) -> list[int]:
+        """Return all the columns of a role, which are several if tracks stand side by side."""
+        first = self.role_columns[role]
+        return self.repeats.get(first, [first])
 
 
 def split_unit(heading: str) -> tuple[str, str | None]:
-    """Part a heading such as ``x (µm)`` or ``time_s`` from its unit."""
-    match = _UNIT.search(heading := heading.strip())
-    if match and (match[1] is not None or is_length(match[2]) or is_time(match[2])):
-        return heading[: match.start()], (match[1] or match[2] or "").strip() or None
+    """Split a heading such as ``x (µm)`` or ``time_s`` into its quantity and its unit, if any."""
+    heading = heading.strip()
+    match = _UNIT.search(heading)
+    if match is None:
+        return heading, None
+
+    quantity = heading[: match.start()]
+    if match["bracketed"] is not None:
+        return quantity, match["bracketed"].strip() or None
+    if is_length(match["suffix"]) or is_time(match["suffix"]):
+        return quantity, match["suffix"]
     return heading, None
 
 
 def normalise_heading(heading: str) -> str:
-    """Strip a heading of its unit, case, spaces and punctuation, but of no letter or symbol."""
-    return re.sub(r"""[\s_.:#%°º*"'-]""", "", split_unit(heading)[0]).lower()
+    """Return a heading in lower case, without its unit, spaces and punctuation."""
+    quantity, _ = split_unit(heading)
+    return _IGNORED_CHARACTERS.sub("", quantity).lower()
 
 
-def recognise(cells: list[str], columns: Roles) -> Layout | None:
-    """Find the roles in a row of headings; None if it is not the header of a table of tracks."""
+def has_required_roles(roles: Collection[str]) -> bool:
+    """Tell whether these roles are enough for a table of tracks."""
+    return "x" in roles and ("frame" in roles or "time" in roles)
+
+
+def find_layout(cells: list[str], user_columns: UserColumns) -> Layout | None:
+    """Interpret a row of cells as headings. Return None if it cannot head a table of tracks."""
     headings = [cell.strip() for cell in cells]
-    headings = headings if "x" in columns else _without_numbering(headings)
+    if "x" not in user_columns:
+        headings = _remove_track_numbers(headings)
     names = [normalise_heading(heading) for heading in headings]
-    program = next(known for known in FORMATS if set(known.marks.split()) <= set(names))
-    places, doubt = {}, ""
-    for role, column in columns.items():
-        if isinstance(column, int) and column < len(cells):
-            places[role] = column
-        elif found := [
-            i for i, h in enumerate(headings) if column and h.lower() == str(column).lower()
-        ]:
-            places[role] = min(found, key=lambda i: headings[i] != column)
-        elif column is not None:
+    file_format = identify_format(names)
+
+    role_columns = {}
+    for role, wanted in user_columns.items():
+        if wanted is None:
+            continue
+        column = _find_user_column(wanted, headings)
+        if column is None:
             return None
-    for role, accepted in (HEADINGS | dict(program.headings)).items():
-        known = [] if role in columns else accepted.split()
-        free = [i for i, name in enumerate(names) if name in known and i not in places.values()]
-        fitting = [i for i in free if _may_be(role, headings[i], alone=len(free) == 1)]
-        for name in known:
-            if found := [i for i in fitting if names[i] == name]:
-                places[role], rivals = found[0], sorted({headings[i] for i in found})
-                if len({rival if role in "xyz" else rival.lower() for rival in rivals}) > 1:
-                    doubt = f"the columns {rivals} could each be {role}. "
-                    doubt += f"Choose with columns={{{role!r}: {rivals[0]!r}}}."
-                break
-    if not is_enough(places):
+        role_columns[role] = column
+
+    ambiguity = ""
+    for role, accepted in (HEADINGS | dict(file_format.headings)).items():
+        if role in user_columns:
+            continue
+        matches = _match_role(role, accepted, headings, names, taken=role_columns.values())
+        if matches:
+            role_columns[role] = matches[0]
+            matching_headings = [headings[column] for column in matches]
+            ambiguity = _describe_ambiguity(role, matching_headings) or ambiguity
+
+    if not has_required_roles(role_columns):
         return None
-    copies = {
-        i: [j for j, other in enumerate(headings) if other == heading]
-        for i, heading in enumerate(headings)
-        if heading and headings.index(heading) == i and i not in columns.values()
-    }
-    return Layout(program, headings, places, copies, doubt)
+    repeats = _find_repeats(headings, user_columns)
+    return Layout(file_format, headings, role_columns, repeats, ambiguity)
 
 
-def _may_be(role: str, heading: str, alone: bool) -> bool:
-    """Judge by the unit: ``T (°C)`` is no time, and ``x (µm/s)`` no position."""
-    unit = split_unit(heading)[1]
-    if role in "xyz" and re.fullmatch(r"\w+ ?['%]", heading):
-        return alone
+def _find_user_column(wanted: str | int, headings: list[str]) -> int | None:
+    """Find a column by its index or its heading. Case matters only if it decides between two."""
+    if isinstance(wanted, int):
+        return wanted if wanted < len(headings) else None
+    if not wanted:
+        return None
+    if wanted in headings:
+        return headings.index(wanted)
+    lower_case = [heading.lower() for heading in headings]
+    if wanted.lower() in lower_case:
+        return lower_case.index(wanted.lower())
+    return None
+
+
+def _match_role(
+    role: str,
+    accepted: tuple[str, ...],
+    headings: list[str],
+    names: list[str],
+    taken: Collection[int],
+) -> list[int]:
+    """Return the columns that have the first of the `accepted` names and are not yet `taken`."""
+    candidates = [
+        column for column, name in enumerate(names) if name in accepted and column not in taken
+    ]
+    if not candidates:
+        return []
+
+    is_only = len(candidates) == 1
+    suitable = [column for column in candidates if _suits_role(headings[column], role, is_only)]
+    for name in accepted:
+        matches = [column for column in suitable if names[column] == name]
+        if matches:
+            return matches
+    return []
+
+
+def _suits_role(heading: str, role: str, is_only_candidate: bool) -> bool:
+    """Check what normalising removed: ``T (°C)`` is not a time, nor ``x (µm/s)`` a position."""
+    if role in AXES and _DERIVED_QUANTITY.fullmatch(heading):
+        return is_only_candidate
+
+    _, unit = split_unit(heading)
     if unit is None or role == "track":
         return True
     if role == "frame":
-        return factor(unit, "s") is None
+        is_physical_time = factor(unit, "s") is not None
+        return not is_physical_time
     if role == "time":
         return is_time(unit) or normalise_heading(heading) != "t"
-    return is_length(unit) or (alone and "/" not in unit) or (not alone and "." in unit)
+
+    # The role is a coordinate. An unknown unit is accepted if nothing better is on offer, unless it
+    # is a rate. Beside other candidates it must be an abbreviation such as "a.u.", and not "sd".
+    if is_length(unit):
+        return True
+    if is_only_candidate:
+        return "/" not in unit
+    return "." in unit
 
 
-def _without_numbering(headings: list[str]) -> list[str]:
-    """Turn ``x1, y1, x2, y2`` into ``x, y, x, y``, unless one column already names the tracks."""
-    stems = [_NUMBERING.sub("", heading, count=1) for heading in headings]
+def _describe_ambiguity(role: str, headings: list[str]) -> str:
+    """Return an error message if the headings that match a role differ, or else an empty string."""
+    distinct = sorted(set(headings))
+    # "Frame" and "frame" mean the same, but "X" and "x" may be different coordinates.
+    meanings = set(distinct) if role in AXES else {heading.lower() for heading in distinct}
+    if len(meanings) == 1:
+        return ""
+    return (
+        f"the columns {distinct} could each be {role}. "
+        f"Choose with columns={{{role!r}: {distinct[0]!r}}}."
+    )
+
+
+def _find_repeats(headings: list[str], user_columns: UserColumns) -> dict[int, list[int]]:
+    """Group the columns by heading. A column that the user chose by its index stands alone."""
+    columns_by_heading: dict[str, list[int]] = {}
+    for column, heading in enumerate(headings):
+        if heading:
+            columns_by_heading.setdefault(heading, []).append(column)
+    return {
+        columns[0]: columns
+        for columns in columns_by_heading.values()
+        if columns[0] not in user_columns.values()
+    }
+
+
+def _remove_track_numbers(headings: list[str]) -> list[str]:
+    """Turn ``x1, y1, x2, y2`` into ``x, y, x, y`` if these are tracks that stand side by side.
+
+    They are not if a single column names the tracks. They may then be the corners of a box.
+    """
+    stems = [_TRACK_NUMBER.sub("", heading, count=1) for heading in headings]
     names = [normalise_heading(stem) for stem in stems]
-    n = {role: max(map(names.count, HEADINGS[role].split())) for role in ("track", "x", "y")}
-    if not n["x"] == n["y"] > 1 or n["track"] == 1:
+
+    def count_columns(role: str) -> int:
+        return max(map(names.count, HEADINGS[role]))
+
+    n_tracks = count_columns("x")
+    if n_tracks < 2 or count_columns("y") != n_tracks or count_columns("track") == 1:
         return headings
-    return [s if stems.count(s) == n["x"] else h for s, h in zip(stems, headings, strict=True)]
+    return [
+        stem if stems.count(stem) == n_tracks else heading
+        for stem, heading in zip(stems, headings, strict=True)
+    ]
 
 
-def is_enough(places: Mapping[str, object]) -> bool:
-    """Tell whether these roles make a table of tracks."""
-    return "x" in places and ("frame" in places or "time" in places)
-
-
-def as_roles(columns: Columns) -> Roles:
-    """Accept the roles as a mapping, or as a list in the order of the columns."""
+def parse_columns_argument(columns: ColumnsArgument) -> UserColumns:
+    """Check the user's `columns`, which is a mapping or a list of roles, and standardise it."""
+    if columns is None:
+        return {}
     if isinstance(columns, str):
-        raise TypeError(f"columns must be a list or a dict, got the text {columns!r}")
+        raise TypeError(f"columns must be a list or a dict, but it is the text {columns!r}.")
     if isinstance(columns, Mapping):
-        given = list(columns.items())
-    else:
-        listed = enumerate([] if columns is None else columns)
-        given = [(name, place) for place, name in listed if name not in (None, "", "_")]
-    roles: Roles = {}
-    for name, column in given:
-        plain = normalise_heading(str(name))
-        role = next(
-            (r for r in ROLES if plain in HEADINGS.get(r, normalise_heading(r)).split()), None
-        )
-        if role is None or role in roles:
+        return _check_roles(list(columns.items()))
+
+    pairs = [(name, index) for index, name in enumerate(columns) if name not in _SKIP_COLUMN]
+    if not pairs:
+        return {}
+    # A list describes the whole table, so the roles that it omits are not searched for.
+    return dict.fromkeys(HEADINGS) | _check_roles(pairs)
+
+
+def _check_roles(pairs: Sequence[tuple[object, str | int | None]]) -> UserColumns:
+    """Check pairs of a role, under any of its accepted headings, and the column that has it."""
+    user_columns: UserColumns = {}
+    for name, column in pairs:
+        role = _role_named(str(name))
+        if role is None or role in user_columns:
             raise ValueError(
-                f"columns has {name!r}, but takes each of {ROLES} at most once, and None for a "
-                "column to skip"
+                f"columns has {name!r}, but it takes each of {ROLES} at most once, and None for a "
+                "column to skip."
             )
-        is_valid = isinstance(column, str) or (isinstance(column, int) and column >= 0)
-        if column is not None and (not is_valid or column in roles.values()):
-            raise ValueError(f"columns must give {role} its own heading or place, got {column!r}")
-        roles[role] = column.strip() if isinstance(column, str) else column
-    if not isinstance(columns, Mapping) and roles:  # a list is complete: no role is looked for
-        return dict.fromkeys(HEADINGS) | roles
-    return roles
+
+        is_index = isinstance(column, int) and column >= 0
+        is_valid = is_index or isinstance(column, str)
+        if column is not None and (not is_valid or column in user_columns.values()):
+            raise ValueError(
+                f"columns must give {role} a heading or an index of its own, but gives {column!r}."
+            )
+        user_columns[role] = column.strip() if isinstance(column, str) else column
+    return user_columns
+
+
+def _role_named(heading: str) -> str | None:
+    """Return the role that a heading stands for, such as "track" for "Particle"."""
+    name = normalise_heading(heading)
+    for role in ROLES:
+        if name == normalise_heading(role) or name in HEADINGS.get(role, ()):
+            return role
+    return None

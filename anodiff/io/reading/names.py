@@ -1,4 +1,4 @@
-"""The names of tracks and films, and the columns within which track numbers start again."""
+"""Interpret the names of tracks, and separate the tracks of movies that reuse the same names."""
 
 import re
 
@@ -8,58 +8,131 @@ import pandas as pd
 from anodiff.tracks.movies import names_a_movie, parting_columns
 from anodiff.utils.validation import Array
 
-_NO_TRACK = {"", "none", "nan", "na", "n/a", "#n/a", "null", "ø", "-1", "-1.0"}
-_WHOLE = r"(?:0|[1-9][0-9]{0,14})"
-_COUNTS = re.compile(rf"(?:{_WHOLE}\n)*+")
-_NUMBER = re.compile(rf"-?{_WHOLE}([.,]\d*(e\+\d+)?)?|")
+# What trackers write, here in lower case, for a spot that is in no track.
+NO_TRACK = {"", "none", "nan", "na", "n/a", "#n/a", "null", "ø", "-1", "-1.0"}
+
+# A column can name the movies only if it has at least ten rows for each value. That is tested on
+# the first rows, which quickly rules out columns of measurements.
+N_ROWS_TO_PROBE = 2000
+MAX_MOVIES_IN_PROBE = 200
+
+# A whole number with no leading zero, and with at most 15 digits so that a float holds it exactly.
+_INTEGER = r"(?:0|[1-9][0-9]{0,14})"
+_LINES_OF_INTEGERS = re.compile(rf"(?:{_INTEGER}\n)*+")
+_NUMBER_OR_EMPTY = re.compile(rf"-?{_INTEGER}([.,]\d*(e\+\d+)?)?|")
 
 
-def as_names(labels: Array, absent: set[str] = _NO_TRACK) -> tuple[Array, Array]:
-    """Return each row's place among the sorted names, or -1 if it has none, and those names.
+def factorise_names(labels: Array, missing: set[str] = NO_TRACK) -> tuple[Array, Array]:
+    """Find the distinct names in a column, and the name of each row.
 
-    They stay as written: they are numbers only if all are whole and none is changed so.
+    Names stay as they were written, so "1.1" and "1.10" differ, and "007" keeps its zeros. They
+    become integers only if all of them are whole numbers and no two would become equal.
+
+    Parameters
+    ----------
+    labels : ndarray of shape (n_rows,)
+    missing : set of str
+        The labels, in lower case, that mean "no name".
+
+    Returns
+    -------
+    codes : ndarray of shape (n_rows,)
+        The index of each row's name in `names`, or -1 if it has none.
+    names : ndarray of shape (n_names,)
+        The names in sorted order, as integers or as text.
     """
-    starts = np.flatnonzero(np.append(len(labels) > 0, labels[1:] != labels[:-1]))
-    codes, names = pd.factorize(labels[starts])  # a track's rows mostly stand together
-    if names.dtype.kind not in "fiu" or (names % 1).any():
-        written = list(map(str, names.tolist()))
-        plain = _COUNTS.fullmatch("\n".join([*written, ""]))
-        names = np.array(written, np.int64) if plain else _as_written(written, absent)
-    kept = pd.notna(names) & ((names != -1) | ("-1" not in absent))
-    places = np.full(len(names) + 1, -1)
-    places[:-1][kept], names = pd.factorize(names[kept], sort=True)
-    places = places[codes].repeat(np.diff(starts, append=len(labels)))
-    return places, names if names.dtype == object else names.astype(np.int64)
+    # The rows of a track usually stand together, so only the first of each run is looked up.
+    starts_run = np.ones(len(labels), dtype=bool)
+    starts_run[1:] = labels[1:] != labels[:-1]
+    run_starts = np.flatnonzero(starts_run)
+    run_lengths = np.diff(run_starts, append=len(labels))
+    label_of_run, distinct = pd.factorize(labels[run_starts])
+
+    are_whole_numbers = distinct.dtype.kind in "fiu" and not (distinct % 1).any()
+    if not are_whole_numbers:
+        distinct = _parse_names([str(label) for label in distinct.tolist()], missing)
+
+    has_name = pd.notna(distinct)
+    if "-1" in missing:
+        has_name &= distinct != -1
+    sorted_codes, names = pd.factorize(distinct[has_name], sort=True)
+    if names.dtype != object:
+        names = names.astype(np.int64)
+
+    # pandas gives NaN the index -1, which selects the extra entry at the end.
+    code_of_label = np.full(len(distinct) + 1, -1)
+    code_of_label[np.flatnonzero(has_name)] = sorted_codes
+    return code_of_label[label_of_run].repeat(run_lengths), names
 
 
-def _as_written(written: list[str], absent: set[str]) -> Array:
-    names = ["" if name.lower() in absent else name for name in map(str.strip, written)]
-    if all(map(_NUMBER.fullmatch, names)):
-        numbers = np.array([name.replace(",", ".") or "nan" for name in names], float)
-        if not (numbers % 1 > 0).any() and len(pd.unique(numbers)) == len(set(names)):
+def _parse_names(labels: list[str], missing: set[str]) -> Array:
+    """Return distinct labels as numbers or as text, with NaN or None for those that are missing."""
+    # Plain integers are the common case, and one match over all of them is fastest.
+    if _LINES_OF_INTEGERS.fullmatch("\n".join([*labels, ""])):
+        return np.array(labels, dtype=np.int64)
+
+    stripped = [label.strip() for label in labels]
+    names = ["" if name.lower() in missing else name for name in stripped]
+    if all(map(_NUMBER_OR_EMPTY.fullmatch, names)):
+        numbers = np.array([name.replace(",", ".") or "nan" for name in names], dtype=float)
+        has_fractions = (numbers % 1 > 0).any()
+        stay_distinct = len(pd.unique(numbers)) == len(set(names))
+        if stay_distinct and not has_fractions:
             return numbers
-    return np.array([name or None for name in names], object)
+    return np.array([name or None for name in names], dtype=object)
 
 
-def part_by_film(
-    spots: dict[str, Array], names: Array, others: dict[str, pd.Series], labelled: bool
+def separate_movies(
+    points: dict[str, Array], names: Array, others: dict[str, pd.Series], has_track_column: bool
 ) -> tuple[Array, Array, list[str]]:
-    """Return the tracks, with names such as ``a/7`` if numbers start again in some columns."""
-    track, times = spots["track"], spots["frame" if "frame" in spots else "time"]
-    named = [name for name in others if names_a_movie(name)]
-    few = [name for name in others if labelled and _has_few_values(others[name])]
-    if not (labels := {name: others[name].array.take(spots["row"]) for name in named + few}):
-        return track, names, []
-    track_index, used = parting_columns(track, times, pd.DataFrame(labels), named)
-    if not used:
-        return track, names, []
-    firsts = np.unique(track_index, return_index=True)[1]
-    parts = [labels[name][firsts] for name in used] + [names[track[firsts]]] * labelled
-    joined = ["/".join(map(str, row)) for row in zip(*parts, strict=True)]
-    places, names = as_names(np.array(joined, object), set())
-    return places[track_index], names, used
+    """Separate tracks that share a name but belong to different movies.
+
+    Track 7 of movie "a" is then named ``a/7``.
+
+    Parameters
+    ----------
+    points : dict of ndarray of shape (n_points,)
+        The ``track`` (an index into `names`), the ``frame`` or ``time``, and the ``row`` in the
+        file of each point.
+    names : ndarray of shape (n_tracks,)
+    others : dict of Series
+        The file's other columns, with all of the file's rows. Any of them may name the movies.
+    has_track_column : bool
+        If False, `names` is a placeholder. Each movie is then one track, named after the movie.
+
+    Returns
+    -------
+    track_index : ndarray of shape (n_points,)
+    names : ndarray
+    movie_columns : list of str
+        The headings of the columns that separate the tracks.
+    """
+    old_index = points["track"]
+    headed_as_movie = [heading for heading in others if names_a_movie(heading)]
+    candidates = list(headed_as_movie)
+    if has_track_column:
+        candidates += [heading for heading in others if _has_few_values(others[heading])]
+    if not candidates:
+        return old_index, names, []
+
+    labels = {heading: others[heading].array.take(points["row"]) for heading in candidates}
+    times = points["frame"] if "frame" in points else points["time"]
+    new_index, movie_columns = parting_columns(
+        old_index, times, pd.DataFrame(labels), headed_as_movie
+    )
+    if not movie_columns:
+        return old_index, names, []
+
+    _, first_points = np.unique(new_index, return_index=True)
+    name_parts = [labels[heading][first_points] for heading in movie_columns]
+    if has_track_column:
+        name_parts.append(names[old_index[first_points]])
+    joined = ["/".join(map(str, parts)) for parts in zip(*name_parts, strict=True)]
+
+    codes, new_names = factorise_names(np.array(joined, dtype=object), missing=set())
+    return codes[new_index], new_names, movie_columns
 
 
 def _has_few_values(column: pd.Series) -> bool:
-    """Rule out measurements quickly, from the first rows: a film has ten rows or more."""
-    return len(set(map(str, column.array[:2000]))) <= 200
+    distinct = set(map(str, column.array[:N_ROWS_TO_PROBE]))
+    return len(distinct) <= MAX_MOVIES_IN_PROBE

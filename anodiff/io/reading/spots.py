@@ -1,4 +1,4 @@
-"""From any table, to its spots: a column for each role, in one unit, and the user's columns."""
+"""Extract the spots from a table: one column for each role, with all lengths in the unit of x."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -6,157 +6,286 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from anodiff.io.reading.headings import DEGREES, ROLES, Layout, normalise_heading, split_unit
+from anodiff.io.reading.formats import GEOGRAPHIC_HEADINGS, ROLES
+from anodiff.io.reading.headings import Layout, normalise_heading, split_unit
 from anodiff.io.reading.numbers import is_number
-from anodiff.tracks.container import ERRORS
+from anodiff.io.reading.side_by_side import BLOCK_COLUMN, stack_side_by_side
+from anodiff.tracks.container import AXES, ERRORS
 from anodiff.tracks.units import factor, is_length, is_time, usual_spelling
 
-# Headings of a localisation error, for one axis and then for both x and y.
-_ERROR = "(loc|locali[sz]ation)?(uncertainty|precision|prec|err|error)"
-_OF_ONE_AXIS = f"{{0}}{_ERROR}|({_ERROR}|lp|ep){{0}}"
-_OF_BOTH = "(loc|locali[sz]ation)(prec|precision|err|error)|(uncertainty|precision)(xy)?|ep"
-_WIDTH_OR_ERROR = "(σ|sigma){0}"
-# No spot of light is narrower than about 0.06 µm, or is filmed at under half a pixel.
-_NARROWEST_SPOT = {None: 0.06, "µm": 0.06, "nm": 60.0, "px": 0.5}
-Rows = Sequence[list[str]]
+# Patterns for the normalised heading of a localisation error, in order of preference. The first is
+# for one axis ("x_err", "lpx"), and the second for both x and y ("uncertainty", "ep"). The third
+# ("sigma x") may be either an error or the width of the spot.
+_ERROR_WORD = "(loc|locali[sz]ation)?(uncertainty|precision|prec|err|error)"
+_AXIS_ERROR = "{axis}" + _ERROR_WORD + "|(" + _ERROR_WORD + "|lp|ep){axis}"
+_LATERAL_ERROR = "(loc|locali[sz]ation)(prec|precision|err|error)|(uncertainty|precision)(xy)?|ep"
+_SIGMA = "(σ|sigma){axis}"
+
+# trackpy's "ep" and Picasso's "lpx" are in pixels, even if the positions have been converted.
+_PREFIXES_IN_PIXELS = ("ep", "lp")
+
+# Diffraction keeps the standard deviation of a spot above about 0.06 µm, and microscopes are built
+# so that it covers at least half a pixel. A smaller sigma must therefore be a localisation error.
+MIN_SPOT_WIDTH = {None: 0.06, "µm": 0.06, "nm": 60.0, "px": 0.5}
+
+TextRows = Sequence[list[str]]
 
 
 class Spots(NamedTuple):
-    """What each format's reader returns. All the columns have the same rows."""
+    """What the reader of each format returns. All the columns have the same rows.
 
-    roles: Any  # columns by role; and perhaps `segment`, where the file says how its tracks branch
+    Attributes
+    ----------
+    roles : DataFrame, or dict of Series
+        The columns by role. If the file says how its tracks branch, a column ``segment`` numbers
+        the unbranched parts.
+    attrs : dict
+        What the file says about itself: its ``format``, and perhaps ``dt``, ``space_unit``,
+        ``time_unit``, ``pixel_size``, and the number of rows already ``dropped`` for each reason.
+    others : mapping of Series
+        The columns that have no role, by heading.
+    in_degrees : bool
+        Whether x and y are longitude and latitude.
+    """
+
+    roles: Any
     attrs: dict[str, Any]
-    others: Mapping[str, pd.Series] = {}  # the user's columns, by heading
+    others: Mapping[str, pd.Series] = {}
+    in_degrees: bool = False
 
 
-def find_spots(table: pd.DataFrame, layout: Layout, above: Rows = (), below: Rows = ()) -> Spots:
-    """Sort a table's numbered columns, given any rows of text `above` and `below` its header."""
-    if layout.doubt:
-        raise ValueError(layout.doubt)
-    headings, places = layout.headings, dict(layout.places)
-    unit = {i: _unit(heading, below, i) for i, heading in enumerate(headings)}
-    unit |= {i: unit[i] or layout.format.units.get(role) for role, i in places.items()}
-    names = {normalise_heading(heading): i for i, heading in reversed(list(enumerate(headings)))}
-    if "frame" in places and "time" in places and "°" in (unit[places["time"]] or ""):
-        del places["time"]  # a temperature, by its row of units
-    table = _stack(table, layout, above[-3:])
-    if -1 in table:  # the blocks of a table are its tracks, or else its films
-        places.setdefault("track", -1)
-    pixel_size, dt = (_setting(above, name) for name in ("pixelsize", "frameduration"))
-    attrs: dict[str, Any] = {"format": layout.format.name, "dropped": {}}
-    if layout.format.left_out and layout.format.left_out[0] in names:
-        name, mark, reason = layout.format.left_out
-        marked = pd.to_numeric(table[names[name]], errors="coerce") == mark
-        table, attrs["dropped"][reason] = table[~marked], int(marked.sum())
-    space = unit[places["x"]]
-    if not space and "unit" in names and len(stated := table[names["unit"]].dropna()):
-        space = stated.iloc[0].strip() if isinstance(stated.iloc[0], str) else None
-    columns = dict(table.items())
-    roles = {role: columns[place] for role, place in places.items()}
-    axes = {k: normalise_heading(headings[places[k]]) for k in DEGREES if k in places}
-    if in_degrees := [k for k, name in axes.items() if name in DEGREES[k].split()]:
-        if len(in_degrees) < 2:
-            raise ValueError("a longitude needs a latitude, and a latitude a longitude")
-        space, attrs["in_degrees"] = "m", True
-        roles.pop("z", None)  # an altitude is seldom a third axis of the motion
-        places = {role: place for role, place in places.items() if role not in "xyz"}
-    for role in [role for role in ("y", "z", *ERRORS) if role in places]:
-        if (scale := _scale(unit[places[role]], space, pixel_size)) is None and roles[role].any():
-            raise ValueError(
-                f"x and {role} are in different units, {space} and {unit[places[role]]}: convert "
-                f"them, or leave one out with columns={{{role!r}: None}}"
-            )
-        roles[role] = roles[role] * scale if scale not in (1, None) else roles[role]
-    for axis in [axis for axis in "xyz" if axis in places]:
-        if f"{axis}_error" not in roles and (found := _error(axis, table, names, unit, space)):
-            places[f"{axis}_error"], roles[f"{axis}_error"] = found
-    attrs |= {"space_unit": space, "time_unit": unit.get(places.get("time", -1))}
-    attrs |= {"dt": dt, "time_unit": "s", "pixel_size": pixel_size} if dt and pixel_size else {}
-    others = {i: column for i, column in columns.items() if i not in places.values()}
-    return Spots(roles, attrs, _others(others, headings))
+class _Column(NamedTuple):
+    values: pd.Series
+    unit: str | None
 
 
-def _unit(heading: str, below: Rows, place: int) -> str | None:
-    cells = [row[place].strip() for row in below if place < len(row)]
-    bare = [cell for cell in cells if is_length(cell) or is_time(cell) or "°" in cell]
-    return next(filter(None, [split_unit(cell)[1] for cell in (heading, *cells)] + bare), None)
+def extract_spots(
+    table: pd.DataFrame, layout: Layout, rows_above: TextRows = (), rows_below: TextRows = ()
+) -> Spots:
+    """Sort the columns of a table by role.
+
+    Parameters
+    ----------
+    table : DataFrame
+        The data, with columns labelled by their index, and perhaps a `BLOCK_COLUMN`.
+    layout : Layout
+        The meaning of the headings.
+    rows_above, rows_below : sequence of list of str
+        Rows of text next to the header. Those above may hold settings or the names of tracks, and
+        those below may hold units.
+    """
+    if layout.ambiguity:
+        raise ValueError(layout.ambiguity)
+    units = _column_units(layout, rows_below)
+    column_named = _columns_by_name(layout.headings)
+
+    table = stack_side_by_side(table, layout, rows_above)
+    table, dropped = _drop_marked_rows(table, layout, column_named)
+    columns = {index: _Column(values, units.get(index)) for index, values in table.items()}
+
+    role_columns = dict(layout.role_columns)
+    if BLOCK_COLUMN in columns and "track" not in role_columns:
+        role_columns["track"] = BLOCK_COLUMN
+    if _is_time_a_temperature(role_columns, units):
+        del role_columns["time"]
+    roles = {role: columns[index].values for role, index in role_columns.items()}
+
+    space_unit = units[role_columns["x"]]
+    if not space_unit and "unit" in column_named:
+        space_unit = _unit_in_cells(table[column_named["unit"]])
+    time_unit = units[role_columns["time"]] if "time" in role_columns else None
+
+    in_degrees = _is_in_degrees(layout)
+    if in_degrees:
+        # The degrees are also kept among the other columns. So is an altitude, which is seldom a
+        # third axis of the motion.
+        space_unit = "m"
+        roles.pop("z", None)
+        role_columns = {role: index for role, index in role_columns.items() if role not in AXES}
+
+    pixel_size = _read_setting(rows_above, "pixelsize")
+    for role in ("y", "z", *ERRORS):
+        if role in role_columns:
+            column = columns[role_columns[role]]
+            roles[role] = _convert_length(role, column, space_unit, pixel_size)
+
+    for axis, error_role in zip(AXES, ERRORS, strict=True):
+        if axis in role_columns and error_role not in roles:
+            found = _find_error_column(axis, columns, column_named, space_unit)
+            if found:
+                role_columns[error_role], roles[error_role] = found
+
+    attrs: dict[str, Any] = {
+        "format": layout.format.name,
+        "dropped": dropped,
+        "space_unit": space_unit,
+        "time_unit": time_unit,
+    }
+    interval = _read_setting(rows_above, "frameduration")
+    if interval and pixel_size:
+        attrs.update(dt=interval, time_unit="s", pixel_size=pixel_size)
+
+    others = _other_columns(columns, layout.headings, set(role_columns.values()))
+    return Spots(roles, attrs, others, in_degrees)
 
 
-def _setting(above: Rows, name: str) -> float | None:
-    """Read the pixel's size in µm or the frame's in s, from PALMTracer's two rows of settings."""
-    for heading, cell in zip(*above[-2:], strict=False) if len(above) > 1 else ():
-        if normalise_heading(heading) == name and usual_spelling(split_unit(heading)[1]) in (
-            "µm",
-            "s",
-        ):
-            return float(cell.replace(",", ".")) if is_number(cell) else None
+def _columns_by_name(headings: list[str]) -> dict[str, int]:
+    """Map each normalised heading to the first column that has it, listed from right to left."""
+    indices = reversed(range(len(headings)))
+    return {normalise_heading(headings[index]): index for index in indices}
+
+
+def _drop_marked_rows(
+    table: pd.DataFrame, layout: Layout, column_named: dict[str, int]
+) -> tuple[pd.DataFrame, dict[str, int]]:
+    """Apply the format's rule for dropping rows. Also return their number, under its reason."""
+    rule = layout.format.drop_rule
+    if rule is None or rule.heading not in column_named:
+        return table, {}
+    marks = pd.to_numeric(table[column_named[rule.heading]], errors="coerce")
+    is_marked = marks == rule.value
+    return table[~is_marked], {rule.reason: int(is_marked.sum())}
+
+
+def _other_columns(
+    columns: dict[Any, _Column], headings: list[str], used: set[int]
+) -> dict[str, pd.Series]:
+    """Return the columns that are not `used` for a role, each under a heading of its own."""
+    # The result has no column for the role "time", so that heading is free.
+    reserved = set(ROLES) - {"time"}
+    others: dict[str, pd.Series] = {}
+    for index, column in columns.items():
+        heading = "block" if index == BLOCK_COLUMN else headings[index]
+        # A column with no heading holds row numbers. pandas calls such a column "Unnamed: 0".
+        if index in used or not heading or re.fullmatch(r"Unnamed: \d+", heading):
+            continue
+        while heading in others or heading in reserved:
+            heading += "_in_file"
+        others[heading] = column.values
+    return others
+
+
+# Units
+
+
+def _column_units(layout: Layout, rows_below: TextRows) -> dict[int, str | None]:
+    """Return the unit of each column: the one that the file states, or else the format's own."""
+    units = {}
+    for index, heading in enumerate(layout.headings):
+        cells_below = [row[index].strip() for row in rows_below if index < len(row)]
+        units[index] = _stated_unit(heading, cells_below)
+    for role, index in layout.role_columns.items():
+        units[index] = units[index] or layout.format.units.get(role)
+    return units
+
+
+def _stated_unit(heading: str, cells_below: list[str]) -> str | None:
+    """Find a unit that is written as in "x (µm)" or "(µm)", or else alone, as in "µm"."""
+    for cell in (heading, *cells_below):
+        _, unit = split_unit(cell)
+        if unit:
+            return unit
+    for cell in cells_below:
+        if is_length(cell) or is_time(cell) or "°" in cell:
+            return cell
     return None
 
 
-def _stack(table: pd.DataFrame, layout: Layout, above: Rows) -> pd.DataFrame:
-    """Put tracks that stand side by side below each other, with their names in column -1."""
-    copies = {role: layout.copies.get(i, [i]) for role, i in layout.places.items()}
-    differ = [
-        role
-        for role, (i, *rest) in copies.items()
-        if any(not table[i].compare(table[j]).empty for j in rest)
-    ]
-    n_abreast = len(copies["x"]) if "x" in differ or "y" in differ else 1
-    for role, places in copies.items():
-        if len(places) != n_abreast and (role in differ or (role in "yz" and n_abreast > 1)):
-            raise ValueError(
-                f"{len(places)} columns are {role}, and {len(copies['x'])} are x. Choose by place, "
-                f"as in columns={{{role!r}: {places[0]}}}."
-            )
-    if n_abreast == 1:
-        again = [j for _, *rest in copies.values() for j in rest]
-        return table.drop(columns=again) if again else table
-    firsts = {i: [i] for i in layout.places.values()} | dict(layout.copies)
-    parts = [
-        pd.DataFrame({i: table[c[k] if len(c) == n_abreast else i] for i, c in firsts.items()})
-        for k in range(n_abreast)
-    ]
-    titles = [[row[i].strip() for i in copies["x"]] for row in above if len(row) > copies["x"][-1]]
-    labels = ["/".join(t) for t in zip(*(t for t in titles if len(set(t)) > 1), strict=True)]
-    if len(set(labels) - {""}) < n_abreast:
-        labels = [str(k + 1) for k in range(n_abreast)]
-    stacked = pd.concat(parts, ignore_index=True)
-    stacked[-1] = pd.Series(labels).repeat(len(table)).array
-    return stacked
+def _unit_in_cells(cells: pd.Series) -> str | None:
+    """Read the unit from a column that repeats it in every row, as Imaris writes."""
+    filled = cells.dropna()
+    if len(filled) > 0 and isinstance(filled.iloc[0], str):
+        return filled.iloc[0].strip()
+    return None
 
 
-def _scale(unit: str | None, space: str | None, pixel_size: float | None) -> float | None:
-    """Return what brings `unit` to the unit of x, or None if that cannot be known."""
-    if pixel_size and usual_spelling(space) == "px" and (size := factor(unit, "µm")):
-        return size / pixel_size
-    return factor(unit, space) if unit and space else 1.0
+def _is_time_a_temperature(role_columns: dict[str, int], units: dict[int, str | None]) -> bool:
+    """Tell whether a column such as "T", beside the frames, has degrees in the row of units."""
+    if "frame" not in role_columns or "time" not in role_columns:
+        return False
+    unit = units[role_columns["time"]]
+    return unit is not None and "°" in unit
 
 
-def _error(
-    axis: str, table: pd.DataFrame, names: dict[str, int], units: dict, space: str | None
+def _is_in_degrees(layout: Layout) -> bool:
+    """Tell whether x and y are headed as longitude and latitude."""
+    n_geographic = 0
+    for axis, names in GEOGRAPHIC_HEADINGS.items():
+        index = layout.role_columns.get(axis)
+        if index is not None and normalise_heading(layout.headings[index]) in names:
+            n_geographic += 1
+    if n_geographic == 1:
+        raise ValueError("a longitude needs a latitude, and a latitude needs a longitude.")
+    return n_geographic == 2
+
+
+def _read_setting(rows_above: TextRows, name: str) -> float | None:
+    """Read a setting in µm or s. PALMTracer writes a row of their names, and a row of values."""
+    if len(rows_above) < 2:
+        return None
+    headings, values = rows_above[-2:]
+    for heading, value in zip(headings, values, strict=False):
+        _, unit = split_unit(heading)
+        if normalise_heading(heading) == name and usual_spelling(unit) in ("µm", "s"):
+            return float(value.replace(",", ".")) if is_number(value) else None
+    return None
+
+
+def _convert_length(
+    role: str, column: _Column, space_unit: str | None, pixel_size: float | None
+) -> pd.Series:
+    """Convert a column to `space_unit`, the unit of x. `pixel_size` is in µm, if it is known."""
+    if not column.unit or not space_unit:
+        return column.values
+
+    micrometres_per_unit = factor(column.unit, "µm")
+    if pixel_size and micrometres_per_unit and usual_spelling(space_unit) == "px":
+        scale: float | None = micrometres_per_unit / pixel_size
+    else:
+        scale = factor(column.unit, space_unit)
+
+    # A column of zeros, such as the z of a two-dimensional movie, is the same in every unit.
+    if scale is None and column.values.any():
+        raise ValueError(
+            f"x and {role} are in different units, {space_unit} and {column.unit}. Convert them, "
+            f"or leave one out with columns={{{role!r}: None}}."
+        )
+    if scale is None or scale == 1:
+        return column.values
+    return column.values * scale
+
+
+# Localisation errors
+
+
+def _find_error_column(
+    axis: str, columns: dict[Any, _Column], column_named: dict[str, int], space_unit: str | None
 ) -> tuple[int, pd.Series] | None:
-    """Find the column of an axis's localisation error, and bring it to the unit of x."""
-    for pattern in (_OF_ONE_AXIS, _OF_BOTH if axis != "z" else "(?!)", _WIDTH_OR_ERROR):
-        for name, i in names.items():
-            if i not in table or not re.fullmatch(pattern.format(axis), name):
+    """Find the localisation error of an axis. Return its column and its values in `space_unit`."""
+    patterns = [_AXIS_ERROR, _SIGMA] if axis == "z" else [_AXIS_ERROR, _LATERAL_ERROR, _SIGMA]
+    min_spot_width = MIN_SPOT_WIDTH.get(usual_spelling(space_unit), 0)
+
+    for pattern in patterns:
+        regex = re.compile(pattern.format(axis=axis))
+        for name, index in column_named.items():
+            if index not in columns or not regex.fullmatch(name):
                 continue
-            in_pixels = space and name.startswith(("ep", "lp"))  # by trackpy's and Picasso's rule
-            scale = factor(units[i] or ("px" if in_pixels else space), space)
-            if scale is None or table[i].dtype.kind not in "fiu":
-                continue
-            widest = _NARROWEST_SPOT.get(usual_spelling(space), 0)
-            if pattern != _WIDTH_OR_ERROR or table[i].median() * scale < widest:
-                return i, table[i] * scale
+            errors = _convert_errors(name, columns[index], space_unit)
+            if errors is not None and (pattern != _SIGMA or errors.median() < min_spot_width):
+                return index, errors
     return None
 
 
-def _others(table: dict[Any, pd.Series], headings: list[str]) -> dict[str, pd.Series]:
-    """Give the user's columns their headings. One without any is a row's number."""
-    columns: dict[str, pd.Series] = {}
-    for i, values in table.items():
-        name = "block" if i == -1 else re.sub(r"^Unnamed: \d+$", "", headings[i])
-        while name in columns or name in set(ROLES) - {"time"}:
-            name += "_in_file"
-        if name:
-            columns[name] = values
-    return columns
+def _convert_errors(name: str, column: _Column, space_unit: str | None) -> pd.Series | None:
+    """Convert errors to `space_unit`. Return None if they are not numbers or will not convert."""
+    if column.unit:
+        unit: str | None = column.unit
+    elif space_unit and name.startswith(_PREFIXES_IN_PIXELS):
+        unit = "px"
+    else:
+        unit = space_unit
+
+    scale = factor(unit, space_unit)
+    if scale is None or column.values.dtype.kind not in "fiu":
+        return None
+    return column.values * scale

@@ -1,4 +1,8 @@
-"""From a file or a workbook's sheet to text in UTF-8, and from its lines to cells."""
+"""Open a text file, a gzip or a sheet of a workbook as text, and split its lines into cells.
+
+Text is passed around as bytes in UTF-8, which pandas parses directly and which take less memory
+than a string does.
+"""
 
 import csv
 import gzip
@@ -11,102 +15,179 @@ from pathlib import Path
 from bs4.dammit import UnicodeDammit
 from python_calamine import CalamineError, CalamineWorkbook
 
-MOST_BYTES = 8 * 10**9
-MOST_WORKBOOK_BYTES = 200 * 10**6
+# A file is read into memory whole, and parsing it takes several times its size. A workbook is
+# compressed, and each of its cells becomes a Python object, so its limit is lower.
+MAX_BYTES = 8 * 10**9
+MAX_WORKBOOK_BYTES = 200 * 10**6
+
+# Tables of measurements compress by a factor of 3 to 10. A gzip that expands by far more is
+# refused before it fills the memory, unless it stays within a few blocks.
+MAX_COMPRESSION_RATIO = 100
+GZIP_BLOCK_BYTES = 2**24
+FREE_GZIP_BLOCKS = 4
+
+# The separators to try, in order of preference. A space stands for any run of white space.
 SEPARATORS = ("\t", ";", ",", "|", " ")
-_MOST_PACKING = 100  # tables of measurements pack by a factor of 3 to 10
-_BLOCK_BYTES = 2**24
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+# How much of the start of a file is examined to tell its kind.
+START_BYTES = 4096
+
+# How much of a line an error message shows.
+MAX_QUOTED_CHARACTERS = 80
+
+# A signature is the first few bytes of a file, which identify its kind.
+_SIGNATURE_BYTES = 8
+_GZIP_SIGNATURE = b"\x1f\x8b"
+_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # .xlsx or .ods, and .xls
+
+_NO_BREAK_SPACE = "\N{NO-BREAK SPACE}"
 
 
-def first_bytes(path: Path) -> bytes:
-    """Return the start of a file, which tells its kind. Refuse one that is too large."""
+def read_signature(path: Path) -> bytes:
+    """Return the first bytes of a file. Raise an error for a folder or a file that is too large."""
     if path.is_dir():
-        raise ValueError("this is a folder: name one of its files, or give it to analyze")
+        raise ValueError("this is a folder. Name one of its files, or give the folder to analyze.")
     with path.open("rb") as file:
-        head = file.read(8)
-    limit = MOST_WORKBOOK_BYTES if head.startswith(_WORKBOOKS) else MOST_BYTES
-    _check_size("has", path.stat().st_size, limit)
-    return head
+        signature = file.read(_SIGNATURE_BYTES)
+
+    limit = MAX_WORKBOOK_BYTES if signature.startswith(_WORKBOOK_SIGNATURES) else MAX_BYTES
+    size = path.stat().st_size
+    if size > limit:
+        raise ValueError(f"the file has {_megabytes(size)}, but the limit is {_megabytes(limit)}.")
+    return signature
 
 
 def read_text(path: Path, is_wanted: Callable[[bytes], object], sheet: str | None = None) -> bytes:
-    """Return a file's text. Of a workbook, take the `sheet`, or else the one that `is_wanted`."""
-    if (head := first_bytes(path)).startswith(_WORKBOOKS):
-        text = _sheet(path, is_wanted, sheet)
+    """Return the text of a file in UTF-8. A sheet of a workbook becomes tab-separated text.
+
+    Parameters
+    ----------
+    path : Path
+    is_wanted : callable
+        Takes the text of a sheet, and returns a true value if it holds the table that is sought.
+    sheet : str, optional
+        The sheet to read, instead of the one that `is_wanted` picks.
+    """
+    signature = read_signature(path)
+    if signature.startswith(_WORKBOOK_SIGNATURES):
+        text = _read_sheet(path, is_wanted, sheet)
+    elif signature.startswith(_GZIP_SIGNATURE):
+        text = _to_utf8(_decompress(path))
     else:
-        text = _decode(_unpack(path) if head.startswith(b"\x1f\x8b") else path.read_bytes())
+        text = _to_utf8(path.read_bytes())
+
     if not text or text.isspace():
-        raise ValueError("the file is empty")
+        raise ValueError("the file is empty.")
     return text
 
 
 def open_text(text: bytes) -> io.TextIOWrapper:
+    """Wrap UTF-8 text as a file, which decodes only the lines that are read."""
     return io.TextIOWrapper(io.BytesIO(text), "utf-8")
 
 
 def split_rows(lines: list[str], separator: str) -> list[list[str]]:
-    trimmed = [line.strip().expandtabs(1) for line in lines] if separator == " " else lines
-    return list(csv.reader(trimmed, delimiter=separator, skipinitialspace=True))
+    """Split lines into rows of cells. A quoted cell may span several lines."""
+    if separator == " ":
+        lines = [line.strip().expandtabs(1) for line in lines]
+    return list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+
+
+def split_row(line: str, separator: str) -> list[str]:
+    """Split one line into cells."""
+    return split_rows([line], separator)[0]
 
 
 def split_headings(line: str, separator: str) -> list[str]:
-    if separator == " ":  # a unit in brackets belongs to the word before it
-        line = re.sub(r"\s+(?=[(\[])", "\N{NO-BREAK SPACE}", line.lstrip("#% "))
-    return [c.replace("\N{NO-BREAK SPACE}", " ").strip() for c in split_rows([line], separator)[0]]
+    """Split a header line into headings. With spaces as the separator, "x (um)" is one heading."""
+    if separator == " ":
+        without_comment_sign = line.lstrip("#% ")
+        line = re.sub(r"\s+(?=[(\[])", _NO_BREAK_SPACE, without_comment_sign)
+    cells = split_row(line, separator)
+    return [cell.replace(_NO_BREAK_SPACE, " ").strip() for cell in cells]
 
 
-def _check_size(verb: str, size: float, limit: int) -> None:
-    if size > limit:
-        raise ValueError(
-            f"the file {verb} {size / 1e6:,.0f} MB; its limit is {limit / 1e6:,.0f} MB"
-        )
+def quote_line(line: str) -> str:
+    """Return the start of a line in quotation marks, for an error message."""
+    return repr(line.strip()[:MAX_QUOTED_CHARACTERS])
 
 
-def _unpack(path: Path) -> bytes:
-    """Unpack a gzip, and stop as soon as the rate at which it grows would pass the limit."""
-    size, blocks = path.stat().st_size, []
-    limit = min(MOST_BYTES, _MOST_PACKING * size + 4 * _BLOCK_BYTES)
+def _megabytes(n_bytes: float) -> str:
+    return f"{n_bytes / 1e6:,.0f} MB"
+
+
+def _decompress(path: Path) -> bytes:
+    """Decompress a gzip. Stop as soon as its expansion so far predicts too large a result."""
+    compressed_size = path.stat().st_size
+    plausible_size = MAX_COMPRESSION_RATIO * compressed_size + FREE_GZIP_BLOCKS * GZIP_BLOCK_BYTES
+    limit = min(MAX_BYTES, plausible_size)
+
+    blocks = []
     try:
-        with path.open("rb") as packed, gzip.open(packed) as file:
-            while block := file.read(_BLOCK_BYTES):
+        with path.open("rb") as compressed, gzip.open(compressed) as file:
+            for block in iter(lambda: file.read(GZIP_BLOCK_BYTES), b""):
                 blocks.append(block)
-                _check_size("unpacks to about", file.tell() * size / packed.tell(), limit)
+                predicted_size = file.tell() * compressed_size / compressed.tell()
+                if predicted_size > limit:
+                    raise ValueError(
+                        f"the file unpacks to about {_megabytes(predicted_size)}, but the limit "
+                        f"is {_megabytes(limit)}."
+                    )
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise ValueError(f"the gzip is cut off or damaged ({error})") from None
+        raise ValueError(f"the gzip is cut off or damaged ({error}).") from None
     return b"".join(blocks)
 
 
-def _decode(data: bytes) -> bytes:
-    if b"\0\0\0" in data[:4096]:
-        raise ValueError("this is not a text, XML, Excel, Parquet, HDF5, NumPy or MATLAB file")
-    if data.isascii() and b"\0" not in data[:4096]:
+def _to_utf8(data: bytes) -> bytes:
+    """Convert text from UTF-8, UTF-16 or Windows' Western encoding."""
+    if not data:
         return data
-    text = data and UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
-    del data  # a large file is held twice, not three times
-    return text.encode() if text else b""
+    # Text has no three zero bytes in a row, even in UTF-16.
+    if b"\0\0\0" in data[:START_BYTES]:
+        raise ValueError("this is not a text, XML, Excel, Parquet, HDF5, NumPy or MATLAB file.")
+
+    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    del data  # Without this, a large file would be in memory three times over.
+    return text.encode()
 
 
-def _sheet(path: Path, is_wanted: Callable[[bytes], object], sheet: str | None) -> bytes:
-    try:
-        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            if sheet is not None and sheet not in book.sheet_names:
-                raise ValueError(f"there is no sheet {sheet!r}; the sheets are {book.sheet_names}")
-            texts = {
-                name: _as_text(book.get_sheet_by_name(name, load_merged_cells=False).to_python())
-                for name in ([sheet] if sheet else book.sheet_names)
-            }
-    except CalamineError as error:
-        raise ValueError(f"the workbook is cut off or damaged ({error})") from None
-    if len(wanted := [name for name, text in texts.items() if is_wanted(text)]) > 1:
+def _read_sheet(path: Path, is_wanted: Callable[[bytes], object], sheet: str | None) -> bytes:
+    """Return the text of the named sheet, or else of the wanted one."""
+    texts = _read_workbook(path, sheet)
+    wanted = [name for name, text in texts.items() if is_wanted(text)]
+    if len(wanted) > 1:
         raise ValueError(f"the sheets {wanted} all hold tracks. Choose one with sheet=.")
-    return next(filter(None, (texts[name] for name in wanted or texts)), b"")
+    if wanted:
+        return texts[wanted[0]]
+
+    # The caller can explain what is wrong with the first sheet that has anything in it.
+    return next((text for text in texts.values() if text), b"")
 
 
-def _as_text(rows: list[list]) -> bytes:
+def _read_workbook(path: Path, sheet: str | None) -> dict[str, bytes]:
+    """Return the text of the named sheet, or else of every sheet, by name."""
+    texts = {}
+    try:
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
+            names = workbook.sheet_names
+            if sheet is not None:
+                if sheet not in names:
+                    raise ValueError(f"there is no sheet {sheet!r}. The sheets are {names}.")
+                names = [sheet]
+            for name in names:
+                rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python()
+                texts[name] = _to_tab_separated(rows)
+    except CalamineError as error:
+        raise ValueError(f"the workbook is cut off or damaged ({error}).") from None
+    return texts
+
+
+def _to_tab_separated(rows: list[list]) -> bytes:
     text = io.StringIO()
-    csv.writer(text, delimiter="\t").writerows(
-        [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
-        for row in rows
-    )
+    writer = csv.writer(text, delimiter="\t")
+    for row in rows:
+        # A workbook stores all numbers as floats, but track 3 must not be written as "3.0".
+        writer.writerow(
+            [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
+        )
     return text.getvalue().encode()

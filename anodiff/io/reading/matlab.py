@@ -1,0 +1,138 @@
+"""Read MATLAB files: the struct arrays of u-track and Spot-On, and plain matrices."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.io import loadmat
+
+from anodiff.io.reading.binary import choose_variable, explain_library_errors, spots_from_matrices
+from anodiff.io.reading.headings import UserColumns
+from anodiff.io.reading.spots import Spots
+from anodiff.tracks.container import AXES, ERRORS
+
+# The field in which u-track stores a track, and the values that it holds for each frame.
+_UTRACK_FIELD = "tracksCoordAmpCG"
+_UTRACK_VALUES = [*AXES, "amplitude", *ERRORS, "amplitude_error"]
+
+# A function that extracts the spots from the value of one variable.
+_Reader = Callable[[Any, UserColumns], Spots]
+
+
+def read_matlab(path: Path, is_hdf5: bool, user_columns: UserColumns, name: str | None) -> Spots:
+    """Read the variable that has this `name`, or else the only one that holds tracks.
+
+    `is_hdf5` is true for a file that was saved with ``-v7.3``.
+    """
+    variables = _load_variables(path, is_hdf5)
+    readers = {}
+    for key, value in variables.items():
+        reader = _find_reader(value) if name in (None, key) else None
+        if reader is not None:
+            readers[key] = reader
+
+    # Any matrix might hold tracks, so matrices count only if no struct does.
+    structs = [key for key, reader in readers.items() if reader is not _read_matrices]
+    key = choose_variable(structs or list(readers), variables, name)
+    try:
+        return readers[key](variables[key], user_columns)
+    except (KeyError, IndexError, TypeError) as error:
+        raise ValueError(f"the variable {key} is not laid out as expected ({error}).") from None
+
+
+def _load_variables(path: Path, is_hdf5: bool) -> dict[str, Any]:
+    """Load all the variables. A struct becomes a dict, and arrays lose their axes of length 1."""
+    with explain_library_errors("MATLAB"):
+        if is_hdf5:
+            from pymatreader import read_mat  # An optional dependency.
+
+            contents = read_mat(str(path))
+        else:
+            contents = loadmat(path, simplify_cells=True)
+    return {key: value for key, value in contents.items() if not key.startswith("__")}
+
+
+def _find_reader(value: Any) -> _Reader | None:
+    """Return the function that reads a variable, or None if the variable cannot hold tracks."""
+    first = value[0] if isinstance(value, list) and value else value
+    if isinstance(first, dict):
+        if _UTRACK_FIELD in first:
+            return _read_utrack
+        if "xy" in first:
+            return _read_spot_on
+        return None
+
+    cells = value if _is_cell_array(value) else [value]
+    for cell in cells:
+        array = np.asarray(cell)
+        if array.ndim == 2 and array.dtype.kind in "fiu":
+            return _read_matrices
+    return None
+
+
+def _is_cell_array(value: Any) -> bool:
+    return isinstance(value, list) or (isinstance(value, np.ndarray) and value.dtype == object)
+
+
+def _as_struct_list(structs: Any, field: str) -> list[dict[str, Any]]:
+    """Return a struct array, one of whose fields is `field`, as a list with a dict for each struct.
+
+    SciPy loads it as such a list, but pymatreader loads it as a dict of lists. Both load a single
+    struct as one dict.
+    """
+    if not isinstance(structs, dict):
+        return structs
+    if not isinstance(structs[field], list):
+        return [structs]
+    rows = zip(*structs.values(), strict=True)
+    return [dict(zip(structs, row, strict=True)) for row in rows]
+
+
+def _read_matrices(value: Any, user_columns: UserColumns) -> Spots:
+    return spots_from_matrices(value, user_columns, "MATLAB matrix")
+
+
+def _read_utrack(structs: Any, user_columns: UserColumns) -> Spots:
+    """Read u-track's ``tracksFinal``, which has a struct for each track.
+
+    A track that splits or merges has several segments. Its matrix has a row for each segment, in
+    which the `_UTRACK_VALUES` of successive frames follow each other, with NaN where the segment is
+    absent. The first column of ``seqOfEvents`` gives the frames at which segments start and end.
+    """
+    columns = ["track", "segment", "frame", *_UTRACK_VALUES]
+    parts = [np.empty((0, len(columns)))]
+    n_earlier_segments = 0
+    for number, struct in enumerate(_as_struct_list(structs, _UTRACK_FIELD), start=1):
+        matrix = np.atleast_2d(struct[_UTRACK_FIELD])
+        n_segments = len(matrix)
+        values = matrix.reshape(n_segments, -1, len(_UTRACK_VALUES))
+        segments, frame_offsets = np.nonzero(np.isfinite(values[..., 0]))
+
+        first_frame = np.atleast_2d(struct["seqOfEvents"])[:, 0].min()
+        track = np.full(len(segments), number)
+        labels = [track, n_earlier_segments + segments, first_frame + frame_offsets]
+        parts.append(np.column_stack([*labels, values[segments, frame_offsets]]))
+        n_earlier_segments += n_segments
+
+    spots = pd.DataFrame(np.concatenate(parts), columns=columns)
+    others = {heading: spots.pop(heading) for heading in ("amplitude", "amplitude_error")}
+    return Spots(spots, {"format": "u-track"}, others)
+
+
+def _read_spot_on(structs: Any, user_columns: UserColumns) -> Spots:
+    """Read Spot-On's ``trackedPar``: for each track, ``xy``, ``Frame`` and often ``TimeStamp``."""
+    tracks = _as_struct_list(structs, "xy")
+    positions = [np.reshape(track["xy"], (-1, 2)) for track in tracks]
+    lengths = [len(xy) for xy in positions]
+
+    def join(field: str) -> np.ndarray:
+        return np.concatenate([np.ravel(track[field]) for track in tracks]).astype(float)
+
+    spots = pd.DataFrame(np.concatenate(positions), columns=["x", "y"])
+    spots["track"] = np.repeat(np.arange(1, len(tracks) + 1), lengths)
+    spots["frame"] = join("Frame")
+    if "TimeStamp" in tracks[0]:
+        spots["time"] = join("TimeStamp")
+    return Spots(spots, {"format": "Spot-On"})

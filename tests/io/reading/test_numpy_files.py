@@ -1,0 +1,54 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from anodiff import read_tracks
+
+
+def test_records(tmp_path, two_tracks):
+    np.save(tmp_path / "a.npy", two_tracks.to_records(index=False))
+    pd.testing.assert_frame_equal(read_tracks(tmp_path / "a.npy"), two_tracks)
+
+
+def test_the_rows_of_a_matrix_of_positions_are_its_frames(tmp_path, rng):
+    positions = rng.normal(size=(3, 5, 2))
+    np.save(tmp_path / "a.npy", positions)
+    tracks = read_tracks(tmp_path / "a.npy", columns=["x", "y"])
+    assert tracks.frame.tolist() == 3 * [0, 1, 2, 3, 4]
+    assert tracks.track.nunique() == 3
+    assert np.array_equal(tracks[["x", "y"]], positions.reshape(-1, 2))
+    with pytest.raises(ValueError, match="none of the 2 columns"):
+        read_tracks(tmp_path / "a.npy")
+
+
+def test_a_pickle_is_never_run(tmp_path, trap):
+    np.save(tmp_path / "a.npy", np.array([trap]))
+    with pytest.raises(ValueError, match="pickle, which could run code"):
+        read_tracks(tmp_path / "a.npy")
+    assert not trap.path.exists()
+
+
+@pytest.mark.parametrize("nested", [True, False])
+def test_minflux_gives_the_last_iteration_of_valid_rows(tmp_path, nested):
+    fields = [("tid", "i4"), ("tim", "f8"), ("vld", "?")]
+    location = ("loc", "f8", 3)
+    # Five localisations of two iterations each, in metres.
+    positions = 1e-9 * np.arange(30).reshape(5, 2, 3) * [1, 1, 0]
+    if nested:
+        records = np.zeros((5, 1), [*fields, ("itr", [location], 2)])
+        records["itr"]["loc"][:, 0] = positions
+    else:
+        records = np.zeros((5, 2), [*fields, location, ("itr", "i4"), ("fnl", "?")])
+        records["loc"] = positions
+        records["fnl"] = [False, True]
+    records["tid"] = 9
+    records["vld"] = np.arange(5)[:, None] != 1
+    records["tim"] = 0.002 * np.arange(5)[:, None]
+    np.save(tmp_path / "a.npy", records.ravel())
+
+    tracks = read_tracks(tmp_path / "a.npy")
+    assert tracks.x.tolist() == pytest.approx([3, 15, 21, 27])
+    assert "z" not in tracks
+    assert tracks.frame.tolist() == [0, 2, 3, 4]
+    assert tracks.attrs["dropped"] == {"not valid": 1}
+    assert [tracks.attrs[key] for key in ("dt", "time_unit", "space_unit")] == [0.002, "s", "nm"]
