@@ -139,7 +139,7 @@ def test_one_odd_track_does_not_spoil_a_film(rng):
 
 def test_a_large_film_is_fitted_whole_though_a_sample_names_its_motion(rng):
     tracks = anodiff.simulate("fbm", 0.7, 7, n_tracks=12_000, dim=2, rng=rng)
-    whole = anodiff.identify(tracks, noise=0, exposure=0)
+    whole = anodiff.identify(tracks, noise=0)
     widths = [
         width_from_the_likelihood(some, noise=0, exposure=0) for some in (tracks, tracks[:3000])
     ]
