@@ -1,6 +1,7 @@
 """Read a file of tracks, whichever program wrote it."""
 
 import csv
+import warnings
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -74,6 +75,7 @@ def read_tracks(
         - ``n_cut``: the number of tracks that were cut into segments.
         - ``parted_by``: the columns, such as a movie's name, within which track numbers restart.
         - ``one_track``: True if no column named the tracks, so that the file was read as one track.
+        - ``warnings``: present if reading the file gave warnings. It lists their texts.
 
     Raises
     ------
@@ -92,9 +94,13 @@ def read_tracks(
     user_columns = parse_columns_argument(columns)
     try:
         spots = _read_spots(Path(path).expanduser(), user_columns, decimal, sheet)
-        return tidy_spots(spots, dt)
+        tracks = tidy_spots(spots, dt)
     except (ValueError, csv.Error) as error:
         raise ValueError(f"{path}: {error}") from None
+
+    for message in tracks.attrs.get("warnings", []):
+        warnings.warn(f"{path}: {message}", stacklevel=2)
+    return tracks
 
 
 def _read_spots(

@@ -24,6 +24,10 @@ from anodiff.utils.validation import Array
 # might all have one point by chance.
 MIN_UNLINKED_SPOTS = 10
 
+# The user is warned if the map lengthens a track by more than this fraction. Taking the Earth for a
+# sphere already changes lengths by up to 0.6 %.
+MAX_MAP_STRETCH = 0.01
+
 _LINK_FIRST = "Link the spots first, or name the column of tracks with columns={'track': ...}."
 
 # Arrays of shape (n_points,), by role. Here "track" is an index into the sorted names of the
@@ -60,7 +64,7 @@ def tidy_spots(spots: Spots, dt: float | None) -> pd.DataFrame:
         points = _drop(points, is_extra, "between two frames", dropped)
     points["frame"] = _assign_frames(points, attrs, dt)
     if spots.in_degrees:
-        points["x"], points["y"] = degrees_to_metres(points["x"], points["y"], points["track"])
+        points["x"], points["y"] = _project_onto_map(points, attrs)
 
     table = _build_table(points, names, axes, others)
     table, attrs["n_cut"] = _cut_branches(table, points, has_repeated_frames)
@@ -202,6 +206,17 @@ def _assign_frames(points: Points, attrs: dict[str, Any], dt: float | None) -> A
         attrs["time_error"] = timing.grid_error
     attrs["dt_in_doubt"] = timing.interval_in_doubt
     return timing.frames
+
+
+def _project_onto_map(points: Points, attrs: dict[str, Any]) -> tuple[Array, Array]:
+    """Return the metres east and north, and record in `attrs` if the map distorts the tracks."""
+    east, north, stretch = degrees_to_metres(points["x"], points["y"], points["track"])
+    if stretch > MAX_MAP_STRETCH:
+        attrs.setdefault("warnings", []).append(
+            f"a track covers so much of the globe that a flat map lengthens it by {stretch:.1%}. "
+            "To measure its steps accurately, cut it into shorter tracks."
+        )
+    return east, north
 
 
 def _build_table(
