@@ -141,6 +141,13 @@ FORMATS = (
 )
 
 
+# TrackMate's tables that hold no positions of spots, and the headings that identify each.
+TRACKMATE_SUMMARY_TABLES = {
+    "Tracks": {"trackid", "numberspots"},
+    "Edges": {"spotsourceid", "spottargetid"},
+}
+
+
 def identify_format(names: list[str]) -> Format:
     """Return the format of a table that has these normalised headings."""
     present = set(names)

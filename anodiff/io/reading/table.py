@@ -12,7 +12,14 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from anodiff.io.reading.headings import Layout, UserColumns, find_layout, has_required_roles
+from anodiff.io.reading.formats import TRACKMATE_SUMMARY_TABLES
+from anodiff.io.reading.headings import (
+    Layout,
+    UserColumns,
+    find_layout,
+    has_required_roles,
+    normalise_heading,
+)
 from anodiff.io.reading.numbers import (
     MISSING_ANYWHERE,
     MISSING_IN_ROLES,
@@ -163,6 +170,13 @@ def _is_data_row(cells: list[str], layout: Layout) -> bool:
 
 def _explain_missing_header(lines: list[str], user_columns: UserColumns) -> str:
     """Write the error message for a file in which no header was found."""
+    summary_table = _trackmate_summary_table(lines)
+    if summary_table:
+        return (
+            f"this is TrackMate's {summary_table} table, which does not hold the positions of the "
+            "spots. Export the Spots table instead."
+        )
+
     first_line = next(line for line in lines if line.strip())
     given = {role: column for role, column in user_columns.items() if column is not None}
     if given:
@@ -184,6 +198,16 @@ def _explain_missing_header(lines: list[str], user_columns: UserColumns) -> str:
         f"{quote_line(first_line)}. For other headings, pass "
         "columns={'track': ..., 'frame': ..., 'x': ..., 'y': ...}."
     )
+
+
+def _trackmate_summary_table(lines: list[str]) -> str | None:
+    """Return the name of the table if it is one of TrackMate's that hold no spots."""
+    for line, separator in itertools.product(lines[:MAX_HEADER_LINE], SEPARATORS):
+        names = set(map(normalise_heading, split_headings(line, separator)))
+        for table, signature in TRACKMATE_SUMMARY_TABLES.items():
+            if signature <= names:
+                return table
+    return None
 
 
 # The sample

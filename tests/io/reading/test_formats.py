@@ -270,3 +270,17 @@ def test_trackmates_session_is_cut_at_a_split_and_keeps_its_filter(read_content)
     assert tracks.attrs["dt"] == 2
     assert tracks.attrs["n_cut"] == 1
     assert sum(tracks.attrs["dropped"].values()) == 3
+
+
+@pytest.mark.parametrize("separator", [",", "\t"])
+@pytest.mark.parametrize(
+    ("table", "header"),
+    [
+        ("Tracks", "LABEL,TRACK_INDEX,TRACK_ID,NUMBER_SPOTS,TRACK_START,TRACK_X_LOCATION"),
+        ("Edges", "LABEL,TRACK_ID,SPOT_SOURCE_ID,SPOT_TARGET_ID,EDGE_TIME,EDGE_X_LOCATION"),
+    ],
+)
+def test_trackmates_other_tables_point_to_the_spots_table(read_content, table, header, separator):
+    text = f"{header}\n,,,,(sec),(micron)\nTrack_0,0,0,12,0.5,3.25\n"
+    with pytest.raises(ValueError, match=f"{table} table.*Export the Spots table"):
+        read_content(text.replace(",", separator))
