@@ -88,6 +88,8 @@ def spots_from_matrices(
     listed = matrices if is_one_per_track else [matrices]
     parts = [np.atleast_2d(matrix).astype(float) for matrix in listed]
     lengths = [len(part) if part.size else 0 for part in parts]
+    if not any(lengths):
+        raise ValueError("the matrices are empty, so the file holds no tracks.")
     table = pd.DataFrame(np.concatenate([part for part in parts if part.size]))
 
     names_only_coordinates = all(

@@ -22,6 +22,8 @@ def read_npy(path: Path, user_columns: UserColumns) -> Spots:
     with explain_library_errors("NumPy"):
         array = np.load(path, allow_pickle=False)
 
+    if array.size == 0:
+        raise ValueError(f"the array is empty: its shape is {array.shape}.")
     if array.dtype.names:
         return spots_from_dataframe(_table_from_records(array.ravel()), user_columns)
     if array.ndim not in (2, 3) or array.dtype.kind not in "fiu":

@@ -118,3 +118,8 @@ def test_the_rows_of_a_matrix_of_positions_are_its_frames(read_variables, rng):
 def test_variables_that_cannot_be_read_are_explained(read_variables, variables, cause):
     with pytest.raises(ValueError, match=cause):
         read_variables(variables)
+
+
+def test_an_empty_matrix_holds_no_tracks(read_variables):
+    with pytest.raises(ValueError, match="holds no tracks"):
+        read_variables({"m": np.empty((0, 2))}, columns=["x", "y"])

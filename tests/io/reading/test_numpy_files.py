@@ -52,3 +52,11 @@ def test_minflux_gives_the_last_iteration_of_valid_rows(tmp_path, nested):
     assert tracks.frame.tolist() == [0, 2, 3, 4]
     assert tracks.attrs["dropped"] == {"not valid": 1}
     assert [tracks.attrs[key] for key in ("dt", "time_unit", "space_unit")] == [0.002, "s", "nm"]
+
+
+@pytest.mark.parametrize("dtype", [float, [("frame", int), ("x", float)]])
+@pytest.mark.parametrize("shape", [(0,), (0, 2), (0, 5, 2), (3, 0, 2)])
+def test_an_empty_array_is_called_empty(tmp_path, shape, dtype):
+    np.save(tmp_path / "a.npy", np.empty(shape, dtype))
+    with pytest.raises(ValueError, match="the array is empty"):
+        read_tracks(tmp_path / "a.npy")
