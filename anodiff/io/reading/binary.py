@@ -19,11 +19,17 @@ PICKLE_MESSAGE = (
 )
 
 
+class UnsupportedContentError(ValueError):
+    """The file is intact, but holds something that cannot be read. The message says what."""
+
+
 @contextmanager
 def explain_library_errors(kind: str) -> Iterator[None]:
     """Turn whatever a library raises while it loads this `kind` of file into a ValueError."""
     try:
         yield
+    except UnsupportedContentError:
+        raise
     except ImportError:
         raise ValueError(
             f"reading this {kind} file needs extra packages: pip install 'anodiff[formats]'"
