@@ -8,6 +8,7 @@ track, frame, time, a coordinate or its localisation error. `read.read_tracks` w
    - Text: ``text`` opens the file, and ``table``, ``xml``, ``mtrackj`` or ``andi`` parses it.
      ``numbers`` deals with decimal signs and thousands separators.
    - Binary: ``parquet``, ``hdf5``, ``numpy_files`` and ``matlab``, which share ``binary``.
+     ``fields`` makes a table of named arrays, such as the fields of a struct.
    - For any table, ``headings`` finds the role of each column, from the headings that ``formats``
      lists. ``side_by_side`` handles tables with a set of columns for each track.
 

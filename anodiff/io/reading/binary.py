@@ -54,7 +54,8 @@ def choose_variable(candidates: list[str], variables: Collection[str], name: str
         )
     if not candidates:
         raise ValueError(
-            f"{name or 'the file'} holds no tracks. The variables are {list(variables)}."
+            f"{name or 'the file'} holds no tracks that can be recognised. The variables are "
+            f"{list(variables)}."
         )
     return candidates[0]
 

@@ -1,4 +1,4 @@
-"""Read MATLAB files: the struct arrays of u-track and Spot-On, and plain matrices."""
+"""Read MATLAB files: the struct arrays of u-track and Spot-On, structs of columns, and matrices."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.io import loadmat
 
 from anodiff.io.reading.binary import choose_variable, explain_library_errors, spots_from_matrices
+from anodiff.io.reading.fields import ALL_VARIABLES, fields_hold_tracks, spots_from_fields
 from anodiff.io.reading.headings import UserColumns
 from anodiff.io.reading.spots import Spots
 from anodiff.tracks.container import AXES, ERRORS
@@ -27,17 +28,18 @@ def read_matlab(path: Path, is_hdf5: bool, user_columns: UserColumns, name: str 
     `is_hdf5` is true for a file that was saved with ``-v7.3``.
     """
     variables = _load_variables(path, is_hdf5)
+    choices = {**variables, ALL_VARIABLES: variables}
     readers = {}
-    for key, value in variables.items():
-        reader = _find_reader(value) if name in (None, key) else None
+    for key, value in choices.items():
+        reader = _find_reader(key, value, user_columns) if name in (None, key) else None
         if reader is not None:
             readers[key] = reader
 
-    # Any matrix might hold tracks, so matrices count only if no struct does.
-    structs = [key for key, reader in readers.items() if reader is not _read_matrices]
-    key = choose_variable(structs or list(readers), variables, name)
+    # Any matrix might hold tracks, so matrices count only if nothing else does.
+    recognised = [key for key, reader in readers.items() if reader is not _read_matrices]
+    key = choose_variable(recognised or list(readers), variables, name)
     try:
-        return readers[key](variables[key], user_columns)
+        return readers[key](choices[key], user_columns)
     except (KeyError, IndexError, TypeError) as error:
         raise ValueError(f"the variable {key} is not laid out as expected ({error}).") from None
 
@@ -54,14 +56,17 @@ def _load_variables(path: Path, is_hdf5: bool) -> dict[str, Any]:
     return {key: value for key, value in contents.items() if not key.startswith("__")}
 
 
-def _find_reader(value: Any) -> _Reader | None:
+def _find_reader(key: str, value: Any, user_columns: UserColumns) -> _Reader | None:
     """Return the function that reads a variable, or None if the variable cannot hold tracks."""
     first = value[0] if isinstance(value, list) and value else value
-    if isinstance(first, dict):
+    if isinstance(first, dict) and key != ALL_VARIABLES:
         if _UTRACK_FIELD in first:
             return _read_utrack
-        if "xy" in first:
+        if "xy" in first and "Frame" in first:
             return _read_spot_on
+    if isinstance(value, dict) and fields_hold_tracks(value, user_columns):
+        return spots_from_fields
+    if isinstance(first, dict):
         return None
 
     cells = value if _is_cell_array(value) else [value]

@@ -123,3 +123,61 @@ def test_variables_that_cannot_be_read_are_explained(read_variables, variables, 
 def test_an_empty_matrix_holds_no_tracks(read_variables):
     with pytest.raises(ValueError, match="holds no tracks"):
         read_variables({"m": np.empty((0, 2))}, columns=["x", "y"])
+
+
+def as_columns(table):
+    """Return a dict of column vectors, as a MATLAB struct holds them."""
+    return {heading: column.to_numpy(float)[:, None] for heading, column in table.items()}
+
+
+@pytest.mark.parametrize("in_struct", [True, False])
+def test_columns_in_a_struct_or_as_variables(read_variables, two_tracks, in_struct):
+    fields = as_columns(two_tracks.assign(photons=[5, 6, 7, 8, 9]))
+    fields |= {"settings": {"dye": "Atto 655"}, "laser": 640.0, "roi": np.arange(4.0)}
+    variables = {"data": fields} if in_struct else fields
+
+    tracks = read_variables(variables | {"image": np.eye(3)})
+    assert paths_of(tracks) == PATHS
+    assert list(tracks) == ["track", "frame", "x", "y", "photons"]
+    assert tracks.photons.tolist() == [5, 6, 7, 8, 9]
+
+
+def test_a_struct_with_a_matrix_of_positions(read_variables, two_tracks):
+    struct = as_columns(two_tracks[["track", "frame"]].set_axis(["id", "t"], axis=1))
+    struct["pos"] = two_tracks[["x", "y"]].assign(z=0.0).to_numpy()
+    struct["residuals"] = np.ones((5, 3))
+    tracks = read_variables({"data": struct})
+    assert paths_of(tracks) == PATHS
+    assert "z" not in tracks
+
+
+def test_the_user_can_name_the_fields(read_variables, two_tracks):
+    struct = as_columns(two_tracks.rename(columns={"x": "PosA"}))
+    assert paths_of(read_variables({"data": struct}, columns={"x": "PosA"})) == PATHS
+
+
+def test_a_column_of_another_length_is_refused(read_variables, two_tracks):
+    struct = as_columns(two_tracks)
+    struct["y"] = struct["y"][:4]
+    with pytest.raises(ValueError, match="y has 4 values, but x has 5"):
+        read_variables({"data": struct})
+
+
+def test_a_list_of_columns_selects_the_matrix(read_variables, two_tracks):
+    variables = as_columns(two_tracks * 2) | {"m": two_tracks.to_numpy()}
+    assert paths_of(read_variables(variables, columns=["track", "frame", "x", "y"])) == PATHS
+
+
+def test_minflux_warns_that_its_z_is_unscaled(read_variables):
+    # Four localisations of two iterations each, in metres.
+    positions = 1e-9 * np.arange(24.0).reshape(4, 2, 3)
+    variables = {
+        "tid": np.full(4, 9.0),
+        "tim": 0.002 * np.arange(4),
+        "vld": np.array([True, False, True, True]),
+        "itr": {"loc": positions},
+    }
+    with pytest.warns(UserWarning, match=r"about 0\.7"):
+        tracks = read_variables(variables)
+    assert tracks.z.tolist() == pytest.approx([5, 17, 23])
+    assert tracks.attrs["space_unit"] == "nm"
