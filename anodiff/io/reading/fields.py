@@ -17,9 +17,6 @@ from anodiff.io.reading.spots import Spots
 from anodiff.tracks.container import AXES
 from anodiff.utils.validation import Array
 
-# What the choice of a variable calls the table that all of a file's variables form together.
-ALL_VARIABLES = "all variables"
-
 # A field with one of these names and two or three columns holds x, y and perhaps z.
 POSITION_FIELDS = ("pos", "position", "positions", "loc", "xy", "xyz", "coords", "coordinates")
 

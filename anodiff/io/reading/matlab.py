@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.io import loadmat
 
 from anodiff.io.reading.binary import choose_variable, explain_library_errors, spots_from_matrices
-from anodiff.io.reading.fields import ALL_VARIABLES, fields_hold_tracks, spots_from_fields
+from anodiff.io.reading.fields import fields_hold_tracks, spots_from_fields
 from anodiff.io.reading.headings import UserColumns
 from anodiff.io.reading.spots import Spots
 from anodiff.tracks.container import AXES, ERRORS
@@ -17,6 +17,9 @@ from anodiff.tracks.container import AXES, ERRORS
 # The field in which u-track stores a track, and the values that it holds for each frame.
 _UTRACK_FIELD = "tracksCoordAmpCG"
 _UTRACK_VALUES = [*AXES, "amplitude", *ERRORS, "amplitude_error"]
+
+# The name under which the table that all the variables form together can be chosen.
+ALL_VARIABLES = "all variables"
 
 # A function that extracts the spots from the value of one variable.
 _Reader = Callable[[Any, UserColumns], Spots]

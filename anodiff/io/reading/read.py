@@ -14,11 +14,11 @@ from anodiff.io.reading.hdf5 import read_hdf5
 from anodiff.io.reading.headings import ColumnsArgument, UserColumns, parse_columns_argument
 from anodiff.io.reading.matlab import read_matlab
 from anodiff.io.reading.mtrackj import is_mtrackj, read_mtrackj
-from anodiff.io.reading.numpy_files import read_npy
+from anodiff.io.reading.numpy_files import read_npy, read_npz
 from anodiff.io.reading.parquet import read_parquet
 from anodiff.io.reading.spots import Spots
 from anodiff.io.reading.table import find_header, read_table
-from anodiff.io.reading.text import START_BYTES, open_text, read_signature, read_text
+from anodiff.io.reading.text import START_BYTES, is_npz, open_text, read_signature, read_text
 from anodiff.io.reading.tidy import tidy_spots
 from anodiff.io.reading.xml import read_xml
 from anodiff.utils.validation import check_choice, check_positive
@@ -55,7 +55,8 @@ def read_tracks(
     decimal : {".", ","}, optional
         The decimal sign, if the file leaves it in doubt. The other sign then marks thousands.
     sheet : str, optional
-        The sheet, MATLAB variable or HDF5 key to read, if several of them hold tracks.
+        The sheet, MATLAB variable, HDF5 key or array of a ``.npz`` file to read, if several of them
+        hold tracks.
 
     Returns
     -------
@@ -117,6 +118,8 @@ def _read_spots(
         return read_hdf5(path, user_columns, sheet)
     if signature.startswith(b"\x93NUMPY"):
         return read_npy(path, user_columns)
+    if is_npz(signature):
+        return read_npz(path, user_columns, sheet)
     if signature.startswith(_PICKLE_SIGNATURES):
         raise ValueError(PICKLE_MESSAGE)
 

@@ -7,6 +7,7 @@ than a string does.
 import csv
 import gzip
 import io
+import math
 import re
 import zlib
 from collections.abc import Callable
@@ -35,10 +36,15 @@ START_BYTES = 4096
 # How much of a line an error message shows.
 MAX_QUOTED_CHARACTERS = 80
 
-# A signature is the first few bytes of a file, which identify its kind.
-_SIGNATURE_BYTES = 8
+# A signature is the start of a file, which identifies its kind. For a zip archive, it must reach
+# past the name of the first member.
+_SIGNATURE_BYTES = 512
 _GZIP_SIGNATURE = b"\x1f\x8b"
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # .xlsx or .ods, and .xls
+
+# A .npz file is a zip archive too. The name of its first member follows a header of 30 bytes, and
+# ends in ".npy". An archive with no members consists of a closing record alone.
+_NPZ_SIGNATURE = re.compile(rb"PK\x03\x04.{26}[^\x00-\x1f]+\.npy|PK\x05\x06", re.DOTALL)
 
 _NO_BREAK_SPACE = "\N{NO-BREAK SPACE}"
 
@@ -50,11 +56,25 @@ def read_signature(path: Path) -> bytes:
     with path.open("rb") as file:
         signature = file.read(_SIGNATURE_BYTES)
 
-    limit = MAX_WORKBOOK_BYTES if signature.startswith(_WORKBOOK_SIGNATURES) else MAX_BYTES
+    limit = MAX_WORKBOOK_BYTES if _is_workbook(signature) else MAX_BYTES
     size = path.stat().st_size
     if size > limit:
         raise ValueError(f"the file has {_megabytes(size)}, but the limit is {_megabytes(limit)}.")
     return signature
+
+
+def is_npz(signature: bytes) -> bool:
+    """Tell whether a file that starts with these bytes is one of NumPy's ``.npz`` archives."""
+    return bool(_NPZ_SIGNATURE.match(signature))
+
+
+def check_unpacked_size(size: float, limit: float = math.inf) -> None:
+    """Refuse a compressed file that unpacks to more bytes than `MAX_BYTES` or a further `limit`."""
+    limit = min(limit, MAX_BYTES)
+    if size > limit:
+        raise ValueError(
+            f"the file unpacks to about {_megabytes(size)}, but the limit is {_megabytes(limit)}."
+        )
 
 
 def read_text(path: Path, is_wanted: Callable[[bytes], object], sheet: str | None = None) -> bytes:
@@ -69,7 +89,7 @@ def read_text(path: Path, is_wanted: Callable[[bytes], object], sheet: str | Non
         The sheet to read, instead of the one that `is_wanted` picks.
     """
     signature = read_signature(path)
-    if signature.startswith(_WORKBOOK_SIGNATURES):
+    if _is_workbook(signature):
         text = _read_sheet(path, is_wanted, sheet)
     elif signature.startswith(_GZIP_SIGNATURE):
         text = _to_utf8(_decompress(path))
@@ -112,6 +132,10 @@ def quote_line(line: str) -> str:
     return repr(line.strip()[:MAX_QUOTED_CHARACTERS])
 
 
+def _is_workbook(signature: bytes) -> bool:
+    return signature.startswith(_WORKBOOK_SIGNATURES) and not is_npz(signature)
+
+
 def _megabytes(n_bytes: float) -> str:
     return f"{n_bytes / 1e6:,.0f} MB"
 
@@ -120,7 +144,6 @@ def _decompress(path: Path) -> bytes:
     """Decompress a gzip. Stop as soon as its expansion so far predicts too large a result."""
     compressed_size = path.stat().st_size
     plausible_size = MAX_COMPRESSION_RATIO * compressed_size + FREE_GZIP_BLOCKS * GZIP_BLOCK_BYTES
-    limit = min(MAX_BYTES, plausible_size)
 
     blocks = []
     try:
@@ -128,11 +151,7 @@ def _decompress(path: Path) -> bytes:
             for block in iter(lambda: file.read(GZIP_BLOCK_BYTES), b""):
                 blocks.append(block)
                 predicted_size = file.tell() * compressed_size / compressed.tell()
-                if predicted_size > limit:
-                    raise ValueError(
-                        f"the file unpacks to about {_megabytes(predicted_size)}, but the limit "
-                        f"is {_megabytes(limit)}."
-                    )
+                check_unpacked_size(predicted_size, plausible_size)
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise ValueError(f"the gzip is cut off or damaged ({error}).") from None
     return b"".join(blocks)
@@ -178,7 +197,10 @@ def _read_workbook(path: Path, sheet: str | None) -> dict[str, bytes]:
                 rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python()
                 texts[name] = _to_tab_separated(rows)
     except CalamineError as error:
-        raise ValueError(f"the workbook is cut off or damaged ({error}).") from None
+        raise ValueError(
+            f"the workbook is cut off or damaged ({error}). If the file is a zip archive instead, "
+            "unpack it first."
+        ) from None
     return texts
 
 

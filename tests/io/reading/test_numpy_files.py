@@ -60,3 +60,48 @@ def test_an_empty_array_is_called_empty(tmp_path, shape, dtype):
     np.save(tmp_path / "a.npy", np.empty(shape, dtype))
     with pytest.raises(ValueError, match="the array is empty"):
         read_tracks(tmp_path / "a.npy")
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_npz_with_an_array_for_each_column(tmp_path, two_tracks, save):
+    columns = {heading: column.to_numpy() for heading, column in two_tracks.items()}
+    save(tmp_path / "a.npz", **columns, exposure=0.01, image=np.eye(3))
+    pd.testing.assert_frame_equal(read_tracks(tmp_path / "a.npz"), two_tracks)
+
+
+def test_npz_with_records(tmp_path, two_tracks):
+    np.savez(tmp_path / "a.npz", image=np.eye(3), spots=two_tracks.to_records(index=False))
+    pd.testing.assert_frame_equal(read_tracks(tmp_path / "a.npz"), two_tracks)
+
+
+def test_npz_with_several_matrices_needs_a_choice(tmp_path, rng):
+    positions = rng.normal(size=(3, 5, 2))
+    np.savez(tmp_path / "a.npz", before=np.zeros((4, 2)), after=positions)
+    with pytest.raises(ValueError, match="Choose one with sheet="):
+        read_tracks(tmp_path / "a.npz", columns=["x", "y"])
+    tracks = read_tracks(tmp_path / "a.npz", columns=["x", "y"], sheet="after")
+    assert np.array_equal(tracks[["x", "y"]], positions.reshape(-1, 2))
+
+
+def test_a_pickle_in_an_npz_is_never_run(tmp_path, two_tracks, trap):
+    np.savez(tmp_path / "a.npz", spots=two_tracks.to_records(index=False), notes=np.array([trap]))
+    with pytest.raises(ValueError, match="pickle, which could run code"):
+        read_tracks(tmp_path / "a.npz")
+    assert len(read_tracks(tmp_path / "a.npz", sheet="spots")) == len(two_tracks)
+    assert not trap.path.exists()
+
+
+def test_an_npz_that_cannot_be_read_is_explained(tmp_path, monkeypatch):
+    path = tmp_path / "a.npz"
+    np.savez(path)
+    with pytest.raises(ValueError, match="holds no tracks"):
+        read_tracks(path)
+
+    np.savez_compressed(path, spots=np.zeros((10_000, 2)))
+    monkeypatch.setattr("anodiff.io.reading.text.MAX_BYTES", 100_000)
+    with pytest.raises(ValueError, match="unpacks to about"):
+        read_tracks(path)
+
+    path.write_bytes(path.read_bytes()[:200])
+    with pytest.raises(ValueError, match="NumPy file is cut off"):
+        read_tracks(path)
