@@ -33,11 +33,16 @@ parts:
     chapters:
       - file: book/film
       - file: book/is-it-anomalous
+      - file: book/learning-to-choose
       - file: book/tracks-that-change
       - file: book/comparing
       - file: book/own-tracks
       - file: book/without-tracks
       - file: book/nile
+  - caption: Tutorials
+    chapters:
+      - file: book/tutorials/hurst-network
+      - file: book/tutorials/spectral-indicators
   - caption: Appendix
     chapters:
       - file: book/reproducing

@@ -62,4 +62,5 @@ def estimate_text(name: str, row: Any) -> str:
     """Return one row of a parameter table as text, such as "0.51 (0.47 to 0.55) µm²/s"."""
     number_format = ".2f" if name == "alpha" else ".3g"
     numbers = interval_text(row["value"], row["low"], row["high"], number_format)
-    return f"{numbers} {as_printed(row['unit'])}".rstrip()
+    unit = "frames" if row["unit"] == "frame" else as_printed(row["unit"])
+    return f"{numbers} {unit}".rstrip()
