@@ -1,72 +1,125 @@
-"""Single molecules and motors whose truth is known, simulated without the package's own models."""
+"""Simulate single molecules and motors, independently of the model that `find_states` fits.
+
+Lengths are in µm and times in seconds.
+"""
 
 import numpy as np
 import pandas as pd
 
 import anodiff
 
-FOCUS, NUCLEUS = 0.7, 4.0  # the depth in focus and the nucleus's radius, in µm
+FOCAL_DEPTH = 0.7
+NUCLEUS_RADIUS = 4.0
+# The standard deviation of ln D in `four_decades`, which is that of a uniform distribution.
+FOUR_DECADES_SPREAD = np.log(1e4) / np.sqrt(12)
 
 
 def nucleus(
     seed: int, n_molecules: int = 40_000, wall: bool = True
 ) -> tuple[pd.DataFrame, dict[str, float]]:
-    """Film bound and free molecules in a sphere, as they bleach and leave the focus.
+    """Simulate bound and free molecules in a sphere, as they bleach and leave the focus.
 
-    With an odd seed the bound ones move as chromatin does. Also return the truth.
+    The seed sets the bound fraction, the free D and the frame interval. With an odd seed the bound
+    molecules are subdiffusive, as chromatin is. Returns the tracks and the true values.
     """
-    rng, n, n_frames = np.random.default_rng(seed), n_molecules, 50
-    fraction, free, dt = rng.uniform([0.1, 1, 0.005], [0.85, 12, 0.013])
-    bound, lifetime = rng.random(n) < fraction, rng.geometric(1 / 5, n)
-    alpha, slow = (0.4, 0.003) if seed % 2 else (1.0, 0.005)
-    steps = np.sqrt(2 * free * dt) * rng.standard_normal((n, 3, n_frames))
-    jiggle = anodiff.fgn(alpha / 2, n_frames, n_tracks=3 * bound.sum(), rng=rng)
-    steps[bound] = np.sqrt(2 * slow * dt**alpha) * jiggle.reshape(-1, 3, n_frames)
-    here = rng.standard_normal((n, 3))
-    here *= NUCLEUS * rng.random((n, 1)) ** (1 / 3) / np.linalg.norm(here, axis=1, keepdims=True)
-    path = np.empty((n, n_frames, 3))
+    rng = np.random.default_rng(seed)
+    n_frames = 50
+    bound_fraction, free_diffusivity, dt = rng.uniform([0.1, 1, 0.005], [0.85, 12, 0.013])
+    is_bound = rng.random(n_molecules) < bound_fraction
+    frames_until_bleached = rng.geometric(1 / 5, n_molecules)
+
+    steps = np.sqrt(2 * free_diffusivity * dt) * rng.standard_normal((n_molecules, 3, n_frames))
+    bound_alpha, bound_diffusivity = (0.4, 0.003) if seed % 2 else (1.0, 0.005)
+    unit_steps = anodiff.fgn(bound_alpha / 2, n_frames, n_tracks=3 * is_bound.sum(), rng=rng)
+    bound_step_size = np.sqrt(2 * bound_diffusivity * dt**bound_alpha)
+    steps[is_bound] = bound_step_size * unit_steps.reshape(-1, 3, n_frames)
+    paths = _paths_in_sphere(steps, wall, rng)
+
+    is_unbleached = np.arange(n_frames) < frames_until_bleached[:, None]
+    is_in_focus = abs(paths[..., 2]) < FOCAL_DEPTH / 2
+    molecule, frame = np.nonzero(is_unbleached & is_in_focus)
+
+    # The tracker bridges a gap of one frame. After a longer gap it starts a new track.
+    is_new_molecule = np.diff(molecule, prepend=-1) > 0
+    follows_long_gap = np.diff(frame, prepend=0) > 2
+    activation_frames = rng.integers(20_000, size=n_molecules)
+    movie = pd.DataFrame({"frame": frame + activation_frames[molecule]})
+    movie["track"] = np.cumsum(is_new_molecule | follows_long_gap)
+    movie[["x", "y"]] = paths[molecule, frame, :2] + 0.035 * rng.standard_normal((len(movie), 2))
+    movie.attrs = {"dt": dt, "time_unit": "s", "space_unit": "µm"}
+
+    truth = {
+        "bound": bound_fraction,
+        "in focus": is_bound[molecule].mean(),
+        "free D": free_diffusivity,
+    }
+    return movie, truth
+
+
+def _paths_in_sphere(steps: np.ndarray, wall: bool, rng: np.random.Generator) -> np.ndarray:
+    """Add up steps of shape (molecule, axis, frame), from uniform starts in the nucleus."""
+    n_molecules, _, n_frames = steps.shape
+    positions = rng.standard_normal((n_molecules, 3))
+    radii = NUCLEUS_RADIUS * rng.random((n_molecules, 1)) ** (1 / 3)
+    positions *= radii / np.linalg.norm(positions, axis=1, keepdims=True)
+
+    paths = np.empty((n_molecules, n_frames, 3))
     for frame in range(n_frames):
-        path[:, frame], here = here, here + steps[..., frame]
-        if wall:  # it reflects
-            here *= np.minimum(1, 2 * NUCLEUS / np.linalg.norm(here, axis=1, keepdims=True) - 1)
-    lit = np.arange(n_frames) < lifetime[:, None]
-    molecule, frame = np.nonzero(lit & (abs(path[..., 2]) < FOCUS / 2))
-    film = pd.DataFrame({"frame": frame + rng.integers(20_000, size=n)[molecule]})
-    film["track"] = np.cumsum((np.diff(molecule, prepend=-1) > 0) | (np.diff(frame, prepend=0) > 2))
-    film[["x", "y"]] = path[molecule, frame, :2] + 0.035 * rng.standard_normal((len(film), 2))
-    film.attrs = {"dt": dt, "time_unit": "s", "space_unit": "µm"}
-    return film, {"bound": fraction, "in focus": bound[molecule].mean(), "free D": free}
+        paths[:, frame] = positions
+        positions = positions + steps[..., frame]
+        if wall:
+            # A molecule beyond the wall is reflected along the radius.
+            radii = np.linalg.norm(positions, axis=1, keepdims=True)
+            positions *= np.minimum(1, 2 * NUCLEUS_RADIUS / radii - 1)
+    return paths
 
 
 def motors(
     seed: int, n_tracks: int = 100, reversals: float = 0.0, exposure: float = 1.0
 ) -> tuple[pd.DataFrame, dict[str, float]]:
-    """Film motors for 10 s at 10 Hz. They run at 0.8 µm/s for 2 s, and pause for 3 s.
+    """Simulate motors that run and pause, for 10 s at 10 frames per second.
 
-    Each keeps to one filament, on which a run reverses so many times a second.
+    Each motor keeps to one straight filament, and reverses `reversals` times a second on average.
+    Returns the tracks and the true values.
     """
-    rng, substeps, tick = np.random.default_rng(seed), 10, 0.01
-    running, way = rng.random(n_tracks) < 0.4, np.ones(n_tracks)
-    speeds = np.empty((n_tracks, 101 * substeps))
-    for t in range(speeds.shape[1]):
-        running ^= rng.random(n_tracks) < tick / np.where(running, 2, 3)
-        way *= np.where(rng.random(n_tracks) < tick * reversals, -1, 1)
-        speeds[:, t] = 0.8 * running * way
-    angle = rng.uniform(0, 2 * np.pi, (n_tracks, 1))
-    steps = tick * speeds[..., None] * np.stack([np.cos(angle), np.sin(angle)], axis=2)
-    steps += np.sqrt(2 * 0.0005 * tick) * rng.standard_normal(steps.shape)
-    camera = {"noise": 0.02, "exposure": exposure, "substeps": substeps}
-    seen = anodiff.observe(steps.cumsum(axis=1), **camera, rng=rng)
-    track, frame = np.indices(seen.shape[:2]).reshape(2, -1)
-    film = pd.DataFrame({"track": track, "frame": frame})
-    film[["x", "y"]] = seen.reshape(-1, 2)
-    film.attrs = {"dt": 0.1, "time_unit": "s", "space_unit": "µm"}
-    return film, {"speed": 0.8, "run_length": 0.8 / (0.5 + reversals), "running_fraction": 0.4}
+    rng = np.random.default_rng(seed)
+    speed = 0.8
+    run_time = 2
+    pause_time = 3
+    diffusivity = 0.0005
+    substeps = 10
+    substep_time = 0.01
+    running_fraction = run_time / (run_time + pause_time)
+
+    is_running = rng.random(n_tracks) < running_fraction
+    signs = np.ones(n_tracks)
+    velocities = np.empty((n_tracks, 101 * substeps))
+    for time in range(velocities.shape[1]):
+        mean_durations = np.where(is_running, run_time, pause_time)
+        is_running ^= rng.random(n_tracks) < substep_time / mean_durations
+        reverses = rng.random(n_tracks) < substep_time * reversals
+        signs[reverses] *= -1
+        velocities[:, time] = speed * is_running * signs
+
+    angles = rng.uniform(0, 2 * np.pi, (n_tracks, 1))
+    filaments = np.stack([np.cos(angles), np.sin(angles)], axis=2)
+    steps = substep_time * velocities[..., None] * filaments
+    steps += np.sqrt(2 * diffusivity * substep_time) * rng.standard_normal(steps.shape)
+    paths = steps.cumsum(axis=1)
+    observed = anodiff.observe(paths, noise=0.02, exposure=exposure, substeps=substeps, rng=rng)
+
+    track, frame = np.indices(observed.shape[:2]).reshape(2, -1)
+    movie = pd.DataFrame({"track": track, "frame": frame})
+    movie[["x", "y"]] = observed.reshape(-1, 2)
+    movie.attrs = {"dt": 0.1, "time_unit": "s", "space_unit": "µm"}
+
+    run_length = speed / (1 / run_time + reversals)
+    return movie, {"speed": speed, "run_length": run_length, "running_fraction": running_fraction}
 
 
 def four_decades(seed: int, n_tracks: int = 3000) -> np.ndarray:
-    """Brownian tracks of 30 points, whose D spreads evenly from 0.001 to 10 on a log scale."""
+    """Simulate Brownian tracks of 30 points, whose D is log-uniform from 0.001 to 10."""
     rng = np.random.default_rng(seed)
-    sizes = np.sqrt(2 * 10 ** rng.uniform(-3, 1, (n_tracks, 1, 1)))
-    tracks = np.cumsum(sizes * rng.standard_normal((n_tracks, 30, 2)), axis=1)
-    return tracks + 0.02 * rng.standard_normal(tracks.shape)
+    diffusivities = 10 ** rng.uniform(-3, 1, (n_tracks, 1, 1))
+    steps = np.sqrt(2 * diffusivities) * rng.standard_normal((n_tracks, 30, 2))
+    return steps.cumsum(axis=1) + 0.02 * rng.standard_normal(steps.shape)

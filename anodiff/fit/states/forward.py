@@ -1,7 +1,19 @@
-"""Forward filtering and backward smoothing: the likelihood, its gradient, and the posterior.
+"""The likelihood of a hidden Markov model and its gradient, by the forward-backward algorithm.
 
-The hidden variable of a step is its node and its *age*: the number of steps since the last
-switch, as far back as the predictions look.
+This is the scaled algorithm of Rabiner (1989). With h for the hidden variable of a step,
+
+    forward[t, h]  = density[t, h] * sum over g of forward[t - 1, g] * transition[g, h]
+    backward[t, g] = sum over h of transition[g, h] * density[t + 1, h] * backward[t + 1, h].
+
+The likelihood is the sum of the last forward values, and the posterior probability of h at step t
+is proportional to forward[t, h] * backward[t, h].
+
+Here h is a pair of a mixture component and an age, and the transitions have the sparse form that
+`matrices` describes: a particle either stays in its component, or enters one from an origin.
+
+The backward pass also gives the exact gradient with respect to the entries of the matrices. The
+gradient with respect to the parameters follows by the chain rule, with finite differences of the
+matrices alone. So it needs no further pass through the data.
 """
 
 from collections.abc import Iterator
@@ -9,115 +21,204 @@ from typing import NamedTuple
 
 import numpy as np
 
-from anodiff.fit.states.model import Matrices, Model
+from anodiff.fit.states.matrices import Matrices, build_matrices, component_origins
+from anodiff.fit.states.model import Model
 from anodiff.fit.states.steps import Steps
 from anodiff.utils.compiled import compiled
 from anodiff.utils.validation import Array
 
-_ANYTHING = 1e-100  # the chance of a move that the model forbids: it keeps every sum above zero
-_NUDGE = 1e-6  # for the derivatives of the matrices
+# Every transition gets this probability on top of its own. Then no sum can be zero, even after a
+# step that the model all but forbids.
+PROBABILITY_FLOOR = 1e-100
+# The matrices are smooth and the parameters are of order 1, so this step balances truncation error
+# against rounding error.
+DIFFERENCE_STEP = 1e-6
 
 
-class Pass(NamedTuple):
-    """One chunk of steps, read in the light of a model."""
+class BlockResult(NamedTuple):
+    """What the forward-backward algorithm gives for one block of steps."""
 
-    chunk: slice
+    block: slice
     log_likelihood: float
-    logs: Array  # (step, age, node): each step's log-likelihood, less the row's largest
-    posterior: Array  # the same shape
-    gradient: Array  # of the log-likelihood, by the entries of the last three matrices
+    log_densities: Array  # (step, age, component), relative to each step's largest.
+    posterior: Array  # (step, age, component).
+    # The gradient with respect to `enter`, `stay` and `start`, flattened and joined.
+    transition_gradient: Array
 
 
-def passes(model: Model, matrices: Matrices, steps: Steps) -> Iterator[Pass]:
-    """Run through the film with the first set of `matrices`."""
-    weights, *moves = (np.ascontiguousarray(each[0]) for each in matrices)
-    flat = weights.reshape(len(weights), -1)
-    for chunk in steps.chunks():
-        logs = steps.products[chunk] @ flat
-        peaks = logs.max(axis=1, keepdims=True)
-        logs = np.subtract(logs, peaks, out=logs).reshape(-1, *weights.shape[1:])
-        layout = steps.first[chunk], steps.depth[chunk], steps.span[chunk], model.hubs
-        total, posterior, gradient = _forward_backward(np.exp(logs), *layout, *moves)
-        yield Pass(chunk, total + peaks.sum(), logs, posterior, gradient)
+class Likelihood(NamedTuple):
+    """The log-likelihood of all the steps, with two statistics of each block."""
+
+    log_likelihood: float
+    scores: Array  # (block, free parameter): the gradient of the block's log-likelihood.
+    counts: Array  # (block, component): the expected number of steps that span one frame.
 
 
-def evaluate(model: Model, values: Array, steps: Steps) -> tuple[float, Array, Array]:
-    """Return the log-likelihood; and by chunk, its scores and each node's one-frame steps."""
-    nudges = _NUDGE * model.inwards(values)[:, None]
-    nudged = np.vstack([values, values + nudges * np.eye(len(values))[model.free]])
-    matrices = model.matrices(nudged, steps)
-    flat = np.hstack([each.reshape(len(nudged), -1) for each in matrices])
-    jacobian = (flat[1:] - flat[0]) / nudges
-    total, scores, counts = 0.0, [], []
-    for found in passes(model, matrices, steps):
-        posterior = found.posterior.reshape(len(found.logs), -1)
-        by_weight = steps.products[found.chunk].T @ posterior
-        scores.append(jacobian @ np.concatenate([by_weight.ravel(), found.gradient]))
-        counts.append((steps.span[found.chunk] == 0) @ posterior)
-        total += found.log_likelihood
-    by_node = np.reshape(counts, (len(counts), -1, len(model.hubs))).sum(axis=1)
-    return total, np.array(scores), by_node
+def forward_backward(
+    model: Model, steps: Steps, matrices: Matrices | None = None
+) -> Iterator[BlockResult]:
+    """Run the forward-backward algorithm on each block of steps in turn.
+
+    If `matrices` are given, those of their first parameter vector are used. By default they are
+    built from the model's own values.
+    """
+    if matrices is None:
+        matrices = build_matrices(model, model.values[None], steps)
+    weights = np.ascontiguousarray(matrices.weights[0])
+    enter = np.ascontiguousarray(matrices.enter[0])
+    stay = np.ascontiguousarray(matrices.stay[0])
+    start = np.ascontiguousarray(matrices.start[0])
+    origins = component_origins(model)
+
+    n_features, n_ages, n_components = weights.shape
+    flat_weights = weights.reshape(n_features, -1)
+    for block in steps.blocks():
+        # Removing each step's largest log density keeps the exponential from underflowing.
+        log_densities = steps.features[block] @ flat_weights
+        largest = log_densities.max(axis=1, keepdims=True)
+        log_densities -= largest
+        log_densities = log_densities.reshape(-1, n_ages, n_components)
+
+        log_likelihood, posterior, transition_gradient = _forward_backward(
+            density=np.exp(log_densities),
+            starts_sequence=steps.starts_sequence[block],
+            max_age=steps.max_age[block],
+            span_index=steps.span_index[block],
+            origins=origins,
+            enter=enter,
+            stay=stay,
+            start=start,
+        )
+        log_likelihood += largest.sum()
+        yield BlockResult(block, log_likelihood, log_densities, posterior, transition_gradient)
+
+
+def evaluate_likelihood(model: Model, values: Array, steps: Steps) -> Likelihood:
+    """Return the log-likelihood of one parameter vector, with its scores and expected counts."""
+    # Row 0 of these vectors is `values`, and each further row displaces one free parameter.
+    offsets = DIFFERENCE_STEP * model.inward_signs(values)[:, None]
+    displaced = values + offsets * np.eye(len(values))[model.free]
+    vectors = np.vstack([values, displaced])
+    matrices = build_matrices(model, vectors, steps)
+    entries = np.hstack([matrix.reshape(len(vectors), -1) for matrix in matrices])
+    jacobian = (entries[1:] - entries[0]) / offsets
+
+    log_likelihood = 0.0
+    scores = []
+    counts = []
+    for result in forward_backward(model, steps, matrices):
+        log_likelihood += result.log_likelihood
+
+        posterior = result.posterior.reshape(len(result.posterior), -1)
+        weight_gradient = steps.features[result.block].T @ posterior
+        entry_gradient = np.concatenate([weight_gradient.ravel(), result.transition_gradient])
+        scores.append(jacobian @ entry_gradient)
+
+        spans_one_frame = steps.span_index[result.block] == 0
+        counts.append(spans_one_frame @ posterior)
+
+    counts_by_age = np.reshape(counts, (len(counts), steps.memory + 1, -1))
+    return Likelihood(log_likelihood, np.array(scores), counts_by_age.sum(axis=1))
 
 
 @compiled(fastmath=True, error_model="numpy")
 def _forward_backward(
     density: Array,
-    first: Array,
-    depth: Array,
-    span: Array,
-    hub: Array,
+    starts_sequence: Array,
+    max_age: Array,
+    span_index: Array,
+    origins: Array,
     enter: Array,
-    keep: Array,
+    stay: Array,
     start: Array,
 ) -> tuple[float, Array, Array]:
-    n_steps, n_ages, n_nodes = density.shape
-    filtered, hubs = np.full(density.shape, _ANYTHING), np.zeros((n_steps, len(start)))
-    scale, row = np.empty(n_steps), np.zeros(n_nodes)
-    for t in range(n_steps):  # `filtered[t]` is left unscaled: it sums to 1 / scale[t]
-        if first[t]:
-            hubs[t] = start
-        else:
-            for k in range(n_nodes):
-                hubs[t, hub[k]] += row[k] * scale[t - 1]
-            for age in range(n_ages):
-                older, factor = min(age + 1, depth[t]), scale[t - 1]
-                for k in range(n_nodes):
-                    filtered[t, older, k] += filtered[t - 1, age, k] * factor * keep[span[t], k]
-        for h in range(len(start)):
-            for k in range(n_nodes):
-                filtered[t, 0, k] += hubs[t, h] * enter[span[t], h, k]
-        row[:] = 0
-        for age in range(n_ages):
-            for k in range(n_nodes):
-                filtered[t, age, k] *= density[t, age, k]
-                row[k] += filtered[t, age, k]
-        scale[t] = 1 / row.sum()
+    """Return a block's log-likelihood, its posterior, and its gradient for the transitions.
 
-    by_enter, by_keep, by_start = np.zeros_like(enter), np.zeros_like(keep), np.zeros_like(start)
-    future, by_hub = np.ones((n_ages, n_nodes)), np.zeros_like(start)
+    `density` has the shape (step, age, component), and is overwritten. The next three arguments
+    are the block's part of the arrays of `Steps`. The last three are those of `Matrices`, for one
+    parameter vector. In the loops, t is a step and k is a component.
+    """
+    n_steps, n_ages, n_components = density.shape
+    n_origins = len(start)
+
+    # The forward pass. Multiplying forward[t] by scale[t] would make it sum to 1.
+    forward = np.full(density.shape, PROBABILITY_FLOOR)
+    scale = np.empty(n_steps)
+    origin_probability = np.zeros((n_steps, n_origins))
+    component_total = np.zeros(n_components)  # The latest forward values, summed over the ages.
+    for t in range(n_steps):
+        if starts_sequence[t]:
+            origin_probability[t] = start
+        else:
+            for k in range(n_components):
+                origin_probability[t, origins[k]] += component_total[k] * scale[t - 1]
+            # Particles that stay in their component grow older.
+            for age in range(n_ages):
+                older = min(age + 1, max_age[t])
+                previous_scale = scale[t - 1]
+                for k in range(n_components):
+                    forward[t, older, k] += (
+                        forward[t - 1, age, k] * previous_scale * stay[span_index[t], k]
+                    )
+
+        # The other particles enter a component at age 0.
+        for origin in range(n_origins):
+            for k in range(n_components):
+                forward[t, 0, k] += origin_probability[t, origin] * enter[span_index[t], origin, k]
+
+        component_total[:] = 0
+        for age in range(n_ages):
+            for k in range(n_components):
+                forward[t, age, k] *= density[t, age, k]
+                component_total[k] += forward[t, age, k]
+        scale[t] = 1 / component_total.sum()
+
+    # The backward pass. To stay in the cache, it reuses the two large arrays: row t of `forward`
+    # becomes the posterior, and row t of `density` becomes the likelihood of step t and all later
+    # steps. The rows before t still have their first meaning.
+    posterior = forward
+    onward = density
+    backward = np.ones((n_ages, n_components))
+    onward_by_origin = np.zeros(n_origins)
+    onward_if_leaving = np.zeros(n_components)
+    enter_gradient = np.zeros_like(enter)
+    stay_gradient = np.zeros_like(stay)
+    start_gradient = np.zeros_like(start)
     for t in range(n_steps - 1, -1, -1):
-        anything, factor = 0.0, scale[t]
+        current_scale = scale[t]
+        onward_by_floor = 0.0
         for age in range(n_ages):
-            for k in range(n_nodes):
-                filtered[t, age, k] *= future[age, k] * factor
-                density[t, age, k] *= future[age, k] * factor
-                anything += _ANYTHING * density[t, age, k]
-        for h in range(len(start)):
+            for k in range(n_components):
+                posterior[t, age, k] *= backward[age, k] * current_scale
+                onward[t, age, k] *= backward[age, k] * current_scale
+                onward_by_floor += PROBABILITY_FLOOR * onward[t, age, k]
+
+        for origin in range(n_origins):
             total = 0.0
-            for k in range(n_nodes):
-                total += enter[span[t], h, k] * density[t, 0, k]
-                by_enter[span[t], h, k] += hubs[t, h] * density[t, 0, k]
-            by_hub[h] = total
-        if first[t]:
-            by_start += by_hub
-            future[:] = 1
+            for k in range(n_components):
+                total += enter[span_index[t], origin, k] * onward[t, 0, k]
+                enter_gradient[span_index[t], origin, k] += (
+                    origin_probability[t, origin] * onward[t, 0, k]
+                )
+            onward_by_origin[origin] = total
+
+        if starts_sequence[t]:
+            start_gradient += onward_by_origin
+            backward[:] = 1  # Step t - 1 ends another sequence.
             continue
-        for k in range(n_nodes):
-            row[k] = by_hub[hub[k]] + anything
+
+        for k in range(n_components):
+            onward_if_leaving[k] = onward_by_origin[origins[k]] + onward_by_floor
         for age in range(n_ages):
-            older, factor = min(age + 1, depth[t]), scale[t - 1]
-            for k in range(n_nodes):
-                future[age, k] = keep[span[t], k] * density[t, older, k] + row[k]
-                by_keep[span[t], k] += filtered[t - 1, age, k] * factor * density[t, older, k]
-    gradient = np.concatenate((by_enter.ravel(), by_keep.ravel(), by_start))
-    return -np.log(scale).sum(), filtered, gradient
+            older = min(age + 1, max_age[t])
+            previous_scale = scale[t - 1]
+            for k in range(n_components):
+                backward[age, k] = (
+                    stay[span_index[t], k] * onward[t, older, k] + onward_if_leaving[k]
+                )
+                previous = forward[t - 1, age, k] * previous_scale
+                stay_gradient[span_index[t], k] += previous * onward[t, older, k]
+
+    log_likelihood = -np.log(scale).sum()
+    gradient = np.concatenate((enter_gradient.ravel(), stay_gradient.ravel(), start_gradient))
+    return log_likelihood, posterior, gradient

@@ -1,236 +1,420 @@
-"""The model: states of Gaussian motion, a Markov chain between them, and a camera.
+"""The parameters of a hidden Markov model of diffusive states, and what follows from them.
 
-A particle that enters a state draws its step variance and its shape from that state's spread,
-which a few quadrature *nodes* stand for. Further nodes stand for a step that holds a switch.
+A particle switches between a few states of motion, as a Markov chain in continuous time. In each
+state its steps are Gaussian, and a camera adds motion blur and localisation noise. See Rabiner
+(1989) for hidden Markov models, and Persson et al. (2013) for their use in particle tracking.
+
+Particles in one state need not be alike. On entering a state, a particle draws two independent
+standard normal numbers z1 and z2, which set its motion until it leaves:
+
+    variance = median_variance * exp(log_variance_sd * z1)
+    shape    = mean_shape + shape_sd * z2
+    measured MSD(lag) = variance * law(lag, shape, exposure) + 2 * noise_variance
+
+The integral over z1 and z2 is done by Gauss-Hermite quadrature. That turns each state into a
+finite mixture, with one component for each quadrature node.
+
+This module only holds the parameters and derives each component's motion from them. The transition
+and emission matrices are built in `matrices`, and the parameters are fitted in `estimate`.
+
+Terms
+-----
+law
+    The form of a state's mean squared displacement (MSD): "fbm" for fractional Brownian motion,
+    "trap" for a harmonic well, or "run" for diffusion plus a velocity. See `laws`.
+shape
+    The law's one parameter. For "fbm" it is logit(alpha / 2), so that 0 is Brownian motion.
+spread
+    Either of the two standard deviations between particles, `log_variance_sd` and `shape_sd`.
+state component
+    One quadrature node of one state, with its own variance and shape.
+switch component
+    A step during which the particle switches. There is one for each possible switch, and its MSD
+    is the mean of the two states' MSDs. Arrays over all components list these last.
+
+Times are in frames, lengths are in `Steps.length_unit`, and variances are for one axis.
+
+Several methods take `values`, a parameter vector that is laid out like `Model.values`. It may have
+leading axes, so that many vectors (finite differences, or random draws) are evaluated at once.
 """
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import expm
-from scipy.special import roots_hermitenorm, softmax
+from scipy.special import roots_hermitenorm
 
 from anodiff.fit.states.laws import LAWS
-from anodiff.fit.states.steps import Steps
 from anodiff.utils.validation import Array
 
-# Each parameter's bounds, and the centre and width of a weak Gaussian prior. The scales are those
-# on which the likelihood is nearly Gaussian, even when the truth is zero.
-EXTRAS = {  # a state has these only if the tracks show them
-    "size_spread": (0, 4, 0, 1),  # between particles, of the variance's logarithm
-    "shape_spread": (0, 3, 0, 1),
-    "own_noise": (0, 1e9, 0, 30),  # a variance, beyond the film's
-    "root_renewal": (0, 1.2, 0, 0.5),  # the root of a run's changes of velocity per frame
+# This is added to every noise variance. Otherwise steps of exactly zero would be infinitely likely.
+MIN_NOISE_VARIANCE = 1e-3
+# Quadrature nodes further than this many standard deviations from the centre are dropped. They
+# cost as much as any other, and the region beyond holds under 1 % of the probability.
+MAX_NODE_DISTANCE = 3.1
+
+
+class Parameter(NamedTuple):
+    """A parameter's bounds, and its weak Gaussian prior. The prior mean is also its default."""
+
+    lower: float
+    upper: float
+    prior_mean: float
+    prior_sd: float
+
+
+# Parameters are stored on scales on which the likelihood is nearly Gaussian, even if the true value
+# is zero. That is why rates appear as square roots, and the step variance as its inverse hyperbolic
+# sine, which is linear near zero and logarithmic for large values.
+
+# Every state has each of these.
+BASIC_STATE_PARAMETERS = {
+    # The asinh of the median variance of a step over one frame, before blur and noise.
+    "asinh_variance": Parameter(lower=1e-6, upper=25, prior_mean=0, prior_sd=10),
+    # The mean of the shape over particles.
+    "shape": Parameter(lower=-5, upper=8, prior_mean=0, prior_sd=2),
+    # The softmax of these gives the probability that a track starts in each state.
+    "start_logit": Parameter(lower=-15, upper=15, prior_mean=0, prior_sd=3),
 }
-_BY_STATE = {
-    "size": (1e-6, 25, 0, 10),  # asinh of the median variance of a true step
-    "shape": (-5, 8, 0, 2),  # see `laws`
-    "start": (-15, 15, 0, 3),  # the log odds of starting in the state
-} | EXTRAS
-_PARAMETERS = _BY_STATE | {
-    "root_rate": (1e-4, 1.2, 0, 0.5),  # the root of the switches per frame, for each pair
-    "noise": (0, 1e9, 0, 30),  # as a variance
-    "exposure": (0.02, 1, 0.5, 0.3),  # for a small exponent, the blur leaps at 0
-    "midway": (0, 1, 0.7, 0.3),  # the chance that a switch falls well inside a step
-    "depth": (-2, 2, 0, 0.5),  # log factor on the focus in which tracks last: gaps are bridged
-    "survival": (0.01, 0.9999, 0.9, 0.3),  # the chance of not bleaching in a frame
+# Every state has these too, but they are fixed at zero unless model selection frees them.
+OPTIONAL_STATE_PARAMETERS = {
+    # The standard deviation between particles of the log of the step variance.
+    "log_variance_sd": Parameter(lower=0, upper=4, prior_mean=0, prior_sd=1),
+    # The standard deviation between particles of the shape.
+    "shape_sd": Parameter(lower=0, upper=3, prior_mean=0, prior_sd=1),
+    # The localisation variance that this state has on top of the shared "noise_variance".
+    "extra_noise_variance": Parameter(lower=0, upper=1e9, prior_mean=0, prior_sd=30),
+    # The square root of the rate per frame at which a run draws a new velocity.
+    "sqrt_turning_rate": Parameter(lower=0, upper=1.2, prior_mean=0, prior_sd=0.5),
 }
-LEAST_NOISE = 1e-3  # a variance: without it, steps of exactly zero would be infinitely likely
-_REACH = 3.1  # nodes further out than so many standard deviations are dropped
+STATE_PARAMETERS = BASIC_STATE_PARAMETERS | OPTIONAL_STATE_PARAMETERS
+
+# Every ordered pair of different states has one of these.
+PAIR_PARAMETERS = {
+    # The square root of the rate of switching, per frame.
+    "sqrt_rate": Parameter(lower=1e-4, upper=1.2, prior_mean=0, prior_sd=0.5),
+}
+
+# The whole model has one of each of these.
+SHARED_PARAMETERS = {
+    # The variance of the localisation error.
+    "noise_variance": Parameter(lower=0, upper=1e9, prior_mean=0, prior_sd=30),
+    # The fraction of a frame for which the shutter is open. A fitted exposure stays above zero,
+    # where the blur of motion with a small exponent changes abruptly and would stall the fit.
+    "exposure": Parameter(lower=0.02, upper=1, prior_mean=0.5, prior_sd=0.3),
+    # The probability that a switch falls well inside a step, and not between two steps.
+    "mid_step_probability": Parameter(lower=0, upper=1, prior_mean=0.7, prior_sd=0.3),
+    # The log of the effective focal depth over the given one. Trackers bridge short excursions
+    # out of focus, so tracks last longer than the given depth implies.
+    "log_depth_factor": Parameter(lower=-2, upper=2, prior_mean=0, prior_sd=0.5),
+    # The probability that a particle does not bleach in one frame. This parameter and the one
+    # above are used only if a focal depth is given.
+    "survival_probability": Parameter(lower=0.01, upper=0.9999, prior_mean=0.9, prior_sd=0.3),
+}
+
+PARAMETERS = STATE_PARAMETERS | PAIR_PARAMETERS | SHARED_PARAMETERS
+# The parameters that need quadrature, in the order of the columns of `Model.quadrature_orders`.
+SPREADS = ("log_variance_sd", "shape_sd")
 
 
-class Matrices(NamedTuple):
-    """What the forward algorithm needs. Each has a first axis, for several sets of parameters."""
+class Quadrature(NamedTuple):
+    """The quadrature nodes of all states, with one entry for each state component."""
 
-    weights: Array  # (product, age, node): the log emission density is products @ weights
-    enter: Array  # (span, hub, node): the chance of starting afresh at a node
-    keep: Array  # (span, node): the chance of staying
-    start: Array  # (hub,)
+    variance_nodes: Array  # The value of z1, with shape (n_state_components,).
+    shape_nodes: Array  # The value of z2, with shape (n_state_components,).
+    # The shape is (n_states, n_state_components). A state's row sums to 1 over its own components,
+    # and is zero elsewhere. So `weights @ x` averages x over the particles in each state.
+    weights: Array
 
 
 @dataclass(frozen=True)
 class Model:
-    """One vector of parameters, in frames and in the steps' unit."""
+    """A model's structure and its parameter values. Methods return changed copies.
 
-    laws: Array  # each state's key in `LAWS`
+    Attributes
+    ----------
+    laws : ndarray of shape (n_states,)
+        Each state's law, as a key of `LAWS`.
+    names : ndarray of shape (n_values,)
+        The key in `PARAMETERS` of each entry of `values`. A name is repeated for each state, or
+        for each pair of states.
+    values : ndarray of shape (n_values,)
+        All the parameters, in one vector.
+    free : ndarray of shape (n_values,)
+        True for the entries that are fitted, and False for those that are held fixed.
+    quadrature_orders : ndarray of shape (n_states, 2)
+        Each state's number of quadrature nodes for the variance, and for the shape.
+
+    Examples
+    --------
+    >>> model = Model.default(2).with_value("sqrt_rate", [0.1, 0.2])
+    >>> model.rates(model.values).round(2).tolist()
+    [[0.0, 0.01], [0.04, 0.0]]
+    """
+
+    laws: Array
     names: Array
     values: Array
     free: Array
-    orders: Array  # (n_states, 2): how finely the nodes sample each of the two spreads
+    quadrature_orders: Array
 
     @classmethod
-    def blank(cls, n: int) -> "Model":
-        counts = dict.fromkeys(_BY_STATE, n) | {"root_rate": n * (n - 1)}
-        names = np.repeat(list(_PARAMETERS), [counts.get(name, 1) for name in _PARAMETERS])
-        centres = np.array([_PARAMETERS[name][2] for name in names], float)
-        free = ~np.isin(names, list(EXTRAS))
-        return cls(np.full(n, "fbm", object), names, centres, free, np.ones((n, 2), int))
+    def default(cls, n_states: int) -> "Model":
+        """Return a model of Brownian states without spreads, with all values at the prior mean."""
+        names: list[str] = []
+        for name in STATE_PARAMETERS:
+            names += [name] * n_states
+        for name in PAIR_PARAMETERS:
+            names += [name] * (n_states * (n_states - 1))
+        names += list(SHARED_PARAMETERS)
+
+        return cls(
+            laws=np.full(n_states, "fbm", object),
+            names=np.array(names),
+            values=np.array([PARAMETERS[name].prior_mean for name in names], float),
+            free=np.array([name not in OPTIONAL_STATE_PARAMETERS for name in names]),
+            quadrature_orders=np.ones((n_states, len(SPREADS)), int),
+        )
 
     @property
     def n_states(self) -> int:
         return len(self.laws)
 
-    def get(self, name: str, values: Array | None = None) -> Array:
-        return (self.values if values is None else values)[..., self.names == name]
+    # Reading and changing parameters by name.
 
-    def put(
-        self, name: str, value: ArrayLike, free: ArrayLike = True, state: Any = slice(None)
+    def get(self, name: str, values: Array | None = None) -> Array:
+        """Return the entries of `values` that have this name. By default, use the model's own.
+
+        The last axis of the result runs over states or pairs. For a shared parameter its length
+        is 1.
+        """
+        if values is None:
+            values = self.values
+        return values[..., self.names == name]
+
+    def is_free(self, name: str) -> Array:
+        """Tell whether each entry with this name is fitted."""
+        return self.free[self.names == name]
+
+    def with_value(
+        self, name: str, value: ArrayLike, *, free: ArrayLike = True, state: int | None = None
     ) -> "Model":
-        values, marks = self.values.copy(), self.free.copy()
-        where = np.flatnonzero(self.names == name)[state]
-        values[where], marks[where] = value, free
-        return replace(self, values=values, free=marks)
+        """Return a copy in which a parameter has this value, and is either free or fixed.
+
+        If `state` is given, only that state's entry changes. Otherwise `value` and `free` are
+        broadcast over all entries with this name.
+        """
+        entries = np.flatnonzero(self.names == name)
+        if state is not None:
+            entries = entries[state]
+
+        new_values = self.values.copy()
+        new_values[entries] = value
+        new_free = self.free.copy()
+        new_free[entries] = free
+        return replace(self, values=new_values, free=new_free)
+
+    def sorted_by_step_size(self) -> "Model":
+        """Return the same model with its states renumbered, from the shortest measured steps."""
+        one_frame_msd = self.msd(self.values[None], [1]).ravel()
+        measured_msd = one_frame_msd + 2 * self.noise_variances(self.values)
+        order = np.argsort(self.quadrature.weights @ measured_msd)
+
+        model = replace(
+            self, laws=self.laws[order], quadrature_orders=self.quadrature_orders[order]
+        )
+        for name in STATE_PARAMETERS:
+            model = model.with_value(name, self.get(name)[order], free=self.is_free(name)[order])
+
+        rates = self.rates(self.values)[np.ix_(order, order)]
+        off_diagonal = ~np.eye(self.n_states, dtype=bool)
+        return model.with_value("sqrt_rate", np.sqrt(rates[off_diagonal]))
+
+    # The free parameters, as the optimiser sees them.
 
     @cached_property
-    def limits(self) -> Array:
-        """The four columns of `_PARAMETERS`, for the free ones."""
-        return np.array([_PARAMETERS[name] for name in self.names[self.free]], float).T
+    def _free_parameters(self) -> list[Parameter]:
+        return [PARAMETERS[name] for name in self.names[self.free]]
 
-    def at(self, free_values: Array) -> Array:
-        """Return whole vectors, with the free parameters set to these, within their bounds."""
-        values = np.tile(self.values, (*free_values.shape[:-1], 1))
-        values[..., self.free] = np.clip(free_values, *self.limits[:2])
+    @cached_property
+    def bounds(self) -> Array:
+        """The lower and the upper bounds of the free parameters, with shape (2, n_free)."""
+        lower = [parameter.lower for parameter in self._free_parameters]
+        upper = [parameter.upper for parameter in self._free_parameters]
+        return np.array([lower, upper], float)
+
+    @cached_property
+    def prior_means(self) -> Array:
+        """The prior mean of each free parameter."""
+        return np.array([parameter.prior_mean for parameter in self._free_parameters], float)
+
+    @cached_property
+    def prior_sds(self) -> Array:
+        """The prior standard deviation of each free parameter."""
+        return np.array([parameter.prior_sd for parameter in self._free_parameters], float)
+
+    def full_values(self, free_values: Array) -> Array:
+        """Combine free values of shape (..., n_free) with the fixed ones, into (..., n_values).
+
+        Free values beyond their bounds are moved to the nearest bound.
+        """
+        leading_shape = free_values.shape[:-1]
+        values = np.tile(self.values, (*leading_shape, 1))
+        lower, upper = self.bounds
+        values[..., self.free] = np.clip(free_values, lower, upper)
         return values
 
-    def inwards(self, values: Array) -> Array:
-        """Return, for each free parameter, the sign of the way to its further bound."""
-        return np.where(values[self.free] < self.limits[:2].mean(axis=0), 1.0, -1.0)
+    def inward_signs(self, values: Array) -> Array:
+        """Return +1 or -1 for each free parameter: the direction away from its nearer bound.
+
+        A finite difference that is taken in this direction stays within the bounds.
+        """
+        midpoints = self.bounds.mean(axis=0)
+        return np.where(values[self.free] < midpoints, 1.0, -1.0)
+
+    # The mixture components. These depend on the model's structure, but not on its values.
 
     @cached_property
-    def nodes(self) -> tuple[Array, Array]:
-        """Each node's place in standard deviations, and its weight in each state (a row each)."""
-        places, weights = [], []
-        for state, orders in enumerate(self.orders):
-            (a, weight_a), (b, weight_b) = map(roots_hermitenorm, orders)
-            i, j = np.nonzero(np.hypot(a[:, None], b) < _REACH)
-            weight = weight_a[i] * weight_b[j]
-            places.append([a[i], b[j]])
-            weights.append(np.outer(np.arange(self.n_states) == state, weight / weight.sum()))
-        return np.hstack(places), np.hstack(weights)
+    def quadrature(self) -> Quadrature:
+        """A two-dimensional Gauss-Hermite rule for each state, without its outermost nodes."""
+        variance_nodes = []
+        shape_nodes = []
+        weight_columns = []
+        for state, (variance_order, shape_order) in enumerate(self.quadrature_orders):
+            z1, z1_weights = roots_hermitenorm(variance_order)
+            z2, z2_weights = roots_hermitenorm(shape_order)
+            distances = np.hypot(z1[:, None], z2)
+            z1_index, z2_index = np.nonzero(distances < MAX_NODE_DISTANCE)
+            variance_nodes.append(z1[z1_index])
+            shape_nodes.append(z2[z2_index])
 
-    @cached_property
-    def owners(self) -> Array:
-        """The state of each of the states' own nodes."""
-        return self.nodes[1].argmax(axis=0)
+            weights = z1_weights[z1_index] * z2_weights[z2_index]
+            columns = np.zeros((self.n_states, len(weights)))
+            columns[state] = weights / weights.sum()
+            weight_columns.append(columns)
 
-    @cached_property
-    def pairs(self) -> tuple[Array, ...]:
-        """The state before and the state after each kind of switch. A run may follow a run."""
-        return np.nonzero(~np.diag(self.laws != "run"))
-
-    @cached_property
-    def hubs(self) -> Array:
-        """The state in which each node ends, plus `n_states` if it leaves no motion to go on."""
-        return np.concatenate([self.owners, self.n_states + self.pairs[1]])
-
-    @cached_property
-    def members(self) -> Array:
-        """Mark the state in which each node's step starts, and that in which it ends."""
-        return np.eye(self.n_states)[np.array([np.append(self.owners, s) for s in self.pairs])]
-
-    @cached_property
-    def blend(self) -> Array:
-        """The matrix from the states' nodes to all nodes: a switch is half of either state."""
-        mixed = np.mean([self.nodes[1][side] for side in self.pairs], axis=0).T
-        return np.hstack([np.eye(len(mixed)), mixed])
-
-    def motions(self, values: Array) -> tuple[Array, Array]:
-        """Return the step variance and the shape of each node of the states."""
-        names = "size", "shape", "size_spread", "shape_spread"
-        size, shape, size_spread, shape_spread = (
-            self.get(name, values)[..., self.owners] for name in names
+        return Quadrature(
+            variance_nodes=np.concatenate(variance_nodes),
+            shape_nodes=np.concatenate(shape_nodes),
+            weights=np.hstack(weight_columns),
         )
-        first, second = self.nodes[0]
-        variance = np.sinh(size) * np.exp(size_spread * first)
-        return variance, shape + shape_spread * second
 
-    def rates(self, values: Array) -> Array:
-        """Return the switches per frame, from row to column."""
-        rates = np.zeros((*values.shape[:-1], self.n_states, self.n_states))
-        rates[..., ~np.eye(self.n_states, dtype=bool)] = self.get("root_rate", values) ** 2
-        return rates
+    @cached_property
+    def component_states(self) -> Array:
+        """The state to which each state component belongs, with shape (n_state_components,)."""
+        return self.quadrature.weights.argmax(axis=0)
 
-    def transitions(self, values: Array) -> Array:
-        """Return the transition matrix over one frame."""
-        rates = self.rates(values)
-        return expm(rates - np.eye(self.n_states) * rates.sum(axis=-1, keepdims=True))
+    @property
+    def n_state_components(self) -> int:
+        return len(self.component_states)
+
+    @cached_property
+    def switches(self) -> tuple[Array, Array]:
+        """The state before and the state after each switch component, as two arrays.
+
+        Any state may follow any other. A run may also follow itself, with a new velocity.
+        """
+        is_possible = ~np.eye(self.n_states, dtype=bool)
+        np.fill_diagonal(is_possible, self.laws == "run")
+        before, after = np.nonzero(is_possible)
+        return before, after
+
+    @cached_property
+    def starts_in(self) -> Array:
+        """1 for the state in which each component's step starts: (n_components, n_states)."""
+        before, _ = self.switches
+        return np.eye(self.n_states)[np.append(self.component_states, before)]
+
+    @cached_property
+    def ends_in(self) -> Array:
+        """1 for the state in which each component's step ends: (n_components, n_states)."""
+        _, after = self.switches
+        return np.eye(self.n_states)[np.append(self.component_states, after)]
+
+    @cached_property
+    def to_all_components(self) -> Array:
+        """A matrix that extends a quantity from the state components to all components.
+
+        Its shape is (n_state_components, n_components). In `x @ to_all_components`, each state
+        component keeps its own x, and each switch component gets the mean x of its two states.
+        """
+        before, after = self.switches
+        weights = self.quadrature.weights
+        switch_weights = (weights[before] + weights[after]) / 2
+        return np.hstack([np.eye(self.n_state_components), switch_weights.T])
+
+    # The motion of each state component, for given parameter values.
+
+    def variances(self, values: Array) -> Array:
+        """Return the step variance before blur and noise, with shape (..., n_state_components)."""
+        median = np.sinh(self._by_component("asinh_variance", values))
+        log_sd = self._by_component("log_variance_sd", values)
+        return median * np.exp(log_sd * self.quadrature.variance_nodes)
+
+    def shapes(self, values: Array) -> Array:
+        """Return the law's shape parameter, with shape (..., n_state_components)."""
+        mean = self._by_component("shape", values)
+        sd = self._by_component("shape_sd", values)
+        return mean + sd * self.quadrature.shape_nodes
+
+    def noise_variances(self, values: Array) -> Array:
+        """Return the variance of the localisation error, with shape (..., n_state_components)."""
+        shared = self.get("noise_variance", values)
+        extra = self._by_component("extra_noise_variance", values)
+        return shared + extra + MIN_NOISE_VARIANCE
 
     def msd(self, values: Array, lags: ArrayLike, blurred: bool = True) -> Array:
-        """Return the MSD along one axis, without noise, by (set, node, lag)."""
-        (variance, shape), lags = self.motions(values), np.asarray(lags)
-        msd = np.empty((*shape.shape, len(lags)))
-        exposures = self.get("exposure", values)[:, 0] * blurred
-        for exposure, law in product(set(exposures), set(self.laws)):
-            part = np.ix_(exposures == exposure, self.laws[self.owners] == law)
-            msd[part] = LAWS[law](lags, shape[part][..., None], exposure)
-        return variance[..., None] * msd
+        """Return the MSD of each state component along one axis, without localisation noise.
 
-    def noises(self, values: Array) -> Array:
-        """Return the variance of the localisation error at each node of the states."""
-        by_state = self.get("noise", values) + self.get("own_noise", values)
-        return by_state[..., self.owners] + LEAST_NOISE
+        Parameters
+        ----------
+        values : ndarray of shape (n_vectors, n_values)
+            Parameter vectors. Here there must be exactly one leading axis.
+        lags : array-like of shape (n_lags,)
+            The lags, in frames.
+        blurred : bool
+            Whether to include motion blur. If False, the exposure is taken to be zero.
 
-    def slowest_first(self) -> "Model":
-        sizes = self.msd(self.values[None], [1]).ravel() + 2 * self.noises(self.values)
-        order = np.argsort(self.nodes[1] @ sizes)
-        model = replace(self, laws=self.laws[order], orders=self.orders[order])
-        for name in _BY_STATE:
-            model = model.put(name, self.get(name)[order], self.get(name, self.free)[order])
-        rates = self.rates(self.values)[np.ix_(order, order)]
-        return model.put("root_rate", np.sqrt(rates[~np.eye(self.n_states, dtype=bool)]))
+        Returns
+        -------
+        ndarray of shape (n_vectors, n_state_components, n_lags)
+        """
+        lags = np.asarray(lags)
+        shapes = self.shapes(values)
+        component_laws = self.laws[self.component_states]
+        exposures = self.get("exposure", values)[:, 0] if blurred else np.zeros(len(values))
 
-    def matrices(self, values: Array, steps: Steps) -> Matrices:
-        n, (before, after), node_weights = self.n_states, self.pairs, self.nodes[1]
-        change = self.transitions(values)
-        change = np.stack([np.linalg.matrix_power(change, span) for span in steps.spans], axis=1)
-        renewals = self.get("root_renewal", values)[:, None] ** 2 * steps.spans[:, None]
-        stay = change * np.eye(n) * np.exp(-renewals)[..., None]
-        midway = (change - stay) * self.get("midway", values)[..., None, None]
-        sharp, inside = change - stay - midway, midway[..., after] * np.eye(n)[:, before]
-        enter = np.block([[sharp @ node_weights, inside], [(sharp + stay) @ node_weights, inside]])
-        keep = stay.sum(axis=-1)[..., self.hubs % n] * (self.hubs < n)
-        start = np.pad(softmax(self.get("start", values), axis=1), [(0, 0), (n, 0)])
+        # A law takes many shapes but only one exposure, so equal exposures are evaluated together.
+        unit_msd = np.empty((*shapes.shape, len(lags)))
+        for exposure in set(exposures):
+            for law in set(self.laws):
+                part = np.ix_(exposures == exposure, component_laws == law)
+                unit_msd[part] = LAWS[law](lags, shapes[part][..., None], exposure)
 
-        lags = np.append(np.arange(steps.memory + 2), steps.spans[1:])
-        motion = self.msd(values, lags).transpose(2, 0, 1) @ self.blend
-        noise = self.noises(values) @ self.blend
-        weights = _weights(motion + 2 * noise * (lags > 0)[:, None, None], steps)
-        if steps.focus:
-            axial = motion[1] * np.exp(-2 * self.get("depth", values))
-            first, then = (steps.followed(axial, motion[1] + 2 * noise, k) for k in (0, 1))
-            lasts = (then / first).clip(1e-9, 1) * self.get("survival", values)
-            goes_on = keep[:, 0] * lasts + np.vecdot(enter[:, 0], lasts[:, None])[:, self.hubs]
-            weights[:, -2], weights[:, -1] = np.log(lasts)[:, None], np.log1p(-goes_on)[:, None]
-        return Matrices(weights, enter, keep, start)
+        return self.variances(values)[..., None] * unit_msd
 
+    def _by_component(self, name: str, values: Array) -> Array:
+        """Repeat each state's value of a parameter for all the components of that state."""
+        return self.get(name, values)[..., self.component_states]
 
-def _weights(msd: Array, steps: Steps) -> Array:
-    """Predict a step from the `age` steps before it, by Durbin and Levinson's recursion.
+    # The Markov chain between the states.
 
-    A search radius truncates the density. Its loss is reckoned as for a prediction of zero.
-    """
-    memory, dim = steps.memory, steps.dim
-    lags = np.arange(memory + 1)
-    acvf = (msd[lags + 1] + msd[abs(lags - 1)]) / 2 - msd[lags]
-    i, j = np.triu_indices(memory + 1)
-    gaps = msd[memory + 2 :]
-    weights = np.zeros((memory + 1, 3 + len(i) + 2 * len(gaps), *msd.shape[1:]))
-    taps, error = np.zeros_like(acvf), acvf[0]  # the prediction's error is taps @ steps
-    taps[0] = 1
-    for age in lags:
-        if age:
-            reflection = (taps[:age] * acvf[age:0:-1]).sum(axis=0) / error
-            taps[: age + 1] -= reflection * taps[age::-1]
-            error = error * (1 - reflection**2)
-        weights[age, 0] = -np.log(2 * np.pi * error) / 2 - np.log(steps.within(error)) / dim
-        weights[age, 1 : 1 + len(i)] = (
-            taps[i] * taps[j] / (-(1.0 + (i == j))[:, None, None] * error)
-        )
-    within = steps.within(gaps, np.arange(1, len(steps.spans))[:, None, None])
-    weights[:, 1 + len(i) : -2 : 2] = -np.log(2 * np.pi * gaps) / 2 - np.log(within) / dim
-    weights[:, 2 + len(i) : -2 : 2] = -0.5 / gaps
-    return np.ascontiguousarray(weights.transpose(2, 1, 0, 3))
+    def rates(self, values: Array) -> Array:
+        """Return the switches per frame from row to column, with shape (..., n_states, n_states).
+
+        The diagonal is zero.
+        """
+        rates = np.zeros((*values.shape[:-1], self.n_states, self.n_states))
+        off_diagonal = ~np.eye(self.n_states, dtype=bool)
+        rates[..., off_diagonal] = self.get("sqrt_rate", values) ** 2
+        return rates
+
+    def transition_matrix(self, values: Array) -> Array:
+        """Return the probability of being in each state (column) a frame after each state (row)."""
+        rates = self.rates(values)
+        leaving_rates = rates.sum(axis=-1, keepdims=True)
+        generator = rates - np.eye(self.n_states) * leaving_rates
+        return expm(generator)

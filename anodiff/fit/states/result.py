@@ -1,56 +1,75 @@
-"""What `find_states` returns."""
+"""The result of `find_states`."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from anodiff.fit.states.read import Fitted
+from anodiff.fit.states.decode import FittedModel
 from anodiff.tracks.findings import Finding, interval_text
 from anodiff.tracks.units import Calibration, as_printed
 
 
 @dataclass(frozen=True, repr=False)
 class States:
-    """The states of a film, and each track read in their light. Intervals are 95 %.
+    """The states of motion in a set of tracks, and the state of each track at each time.
+
+    All confidence limits are at 95 %. They are in columns that end in ``_low`` and ``_high``.
 
     Attributes
     ----------
     states : DataFrame
-        A row per state, slowest first: ``kind``; then ``diffusivity`` (the mean over particles),
-        ``alpha``, ``share`` (of the time) and ``dwell_time``, each with ``_low`` and ``_high``;
-        the standard deviations between particles, ``spread`` (of log diffusivity) and
-        ``alpha_spread``; the ``noise``; the ``name`` (bound, slow, free, trapped or running); and
-        a trap's ``radius`` and a run's ``speed`` and ``run_length``, with their limits. ``alpha``
-        is exactly 1 unless the tracks clearly say otherwise, 0 if the MSD is flat, and 2 in a run.
+        One row for each state, slowest first, with these columns.
+
+        - ``kind``: the state's own motion, which is immobile, confined, free or directed.
+        - ``name``: its role beside the other states, which is bound, slow, free, trapped or
+          running. A bound state that still diffuses slowly has the kind "free".
+        - ``diffusivity``: the mean over particles of K, in MSD = 2 · dim · K · t^alpha.
+        - ``alpha``: the anomalous exponent. It is exactly 1 unless the tracks clearly show
+          otherwise, 0 if the MSD is flat, and 2 in a run.
+        - ``share``: the occupancy, which is the fraction of the time spent in the state.
+        - ``dwell_time``: the mean duration of a visit. It is NaN, with only its limits given, if
+          it is too short for the frame rate or too long for the tracks.
+        - ``spread`` and ``alpha_spread``: the standard deviations between particles of the log
+          diffusivity and of the exponent.
+        - ``noise``: the standard deviation of the localisation error.
+        - ``radius``: in a trap, the root mean square distance from its centre.
+        - ``speed`` and ``run_length``: in a run, the speed and the distance to the next pause or
+          turn.
     rates : DataFrame
-        Switches per unit time, from row to column. A rate that is too slow or too fast for the
-        film is NaN, and only its limits are given. So is a dwell time, also if it outlasts the
-        tracks.
+        The switches per unit time, from the row's state to the column's. A rate that is too low or
+        too high to be measured is NaN, and only its limits are given.
     rates_low : DataFrame
-        The rates' lower limits.
+        The lower limits of the rates.
     rates_high : DataFrame
-        Their upper limits.
-    points : DataFrame
-        ``track``, ``frame``, the likeliest ``state``, the probabilities ``p_0``, ``p_1``, ...,
-        and the cleaned position. A point on no usable step has state -1.
-    segments : DataFrame
-        ``track``, ``start``, ``stop`` (excluded), ``state``, ``kind``, the state's ``name``, and
-        that particle's own ``alpha`` and ``diffusivity`` in the state.
-        Visits of under three points are passed over.
+        The upper limits of the rates.
     parameters : DataFrame
-        ``value``, ``low``, ``high`` and ``unit`` of the ``noise``, the ``exposure``, and the
-        film's mean ``diffusivity``, as a plain D over one frame. Where they apply, also
-        ``bound_fraction``, ``unbinding_rate`` and ``binding_rate``, for all bound states together;
-        ``free_diffusivity``, the plain D of the free state, and the ``spread`` of its
-        logarithm; and the runs' ``speed``, ``run_length`` and ``running_fraction``.
+        The ``value``, ``low``, ``high`` and ``unit`` of quantities that describe the whole data
+        set. The rows ``noise``, ``exposure`` and ``diffusivity`` are always present. The last is
+        the mean over all states of the ordinary diffusion coefficient D over one frame. These
+        rows are present where they apply.
+
+        - ``bound_fraction``, ``unbinding_rate`` and ``binding_rate``, for all bound states
+          together.
+        - ``free_diffusivity``, the D over one frame of the state named free, and ``spread``, the
+          standard deviation of its logarithm between particles.
+        - ``speed``, ``run_length`` and ``running_fraction``, for all running states together.
+    points : DataFrame
+        One row for each point, with its ``track``, its ``frame``, its likeliest ``state``, the
+        probabilities ``p_0``, ``p_1``, ... of the states, and its position after cleaning. A point
+        that is on no usable step has the state -1.
+    segments : DataFrame
+        One row for each stretch of a track in one state, with its ``track``, its ``start`` frame,
+        its ``stop`` frame (excluded), its ``state`` and that state's ``name``. The ``kind``,
+        ``alpha`` and ``diffusivity`` are those of this particle in the state. Visits of fewer than
+        three points are merged into their neighbours.
     switches : bool
-        Whether any switch is clearly seen.
+        Whether any switch between states is clearly seen.
 
     Examples
     --------
-    >>> film = anodiff.simulate_states([0.1, 9], [[0, 0.1], [0.1, 0]], 50, n_tracks=20, rng=0)
-    >>> anodiff.find_states(film, n_states=2).switches
+    >>> tracks = anodiff.simulate_states([0.1, 9], [[0, 0.1], [0.1, 0]], 50, n_tracks=20, rng=0)
+    >>> anodiff.find_states(tracks, n_states=2).switches
     True
     """
 
@@ -63,41 +82,64 @@ class States:
     segments: pd.DataFrame
     calibration: Calibration
     findings: tuple[Finding, ...]
-    fitted: Fitted
+    fitted: FittedModel
 
-    switches = property(lambda self: bool((self.rates_low > 0).any(axis=None)))
+    @property
+    def switches(self) -> bool:
+        return bool((self.rates_low > 0).any(axis=None))
 
     def in_words(self) -> list[list[str]]:
-        """Return each state's name, and a phrase for each of its numbers."""
-        described = []
-        for _, row in self.states.iterrows():
-            units = {"diffusivity": "{space}²/{time}" + "^alpha" * (row.alpha not in (0, 1))}
-            units |= {"radius": "{space}"} if row.kind == "confined" else {}
-            units |= {"alpha": ""} if row.alpha not in (0, 1) else {}
-            if row.kind == "directed":
-                units = {"speed": "{space}/{time}", "run_length": "{space}"}
-            units |= {"share": "", "dwell_time": "{time}"} if len(self.states) > 1 else {}
-            described.append(words := [row["name"]])
-            for name, unit in units.items():
-                text = interval_text(*row[[name, f"{name}_low", f"{name}_high"]])
-                label = name.replace("_", " ").replace("share", "occupancy")
-                words.append(f"{label} {text} {as_printed(self.calibration.unit(unit))}".rstrip())
-            words += [f"spread of ln D {row.spread:.2g}"] * (row.spread > 0 and row.alpha > 0)
-        return described
+        """Describe each state by a list of its name and a phrase for each of its quantities."""
+        return [self._describe_state(state) for _, state in self.states.iterrows()]
+
+    def _describe_state(self, state: pd.Series) -> list[str]:
+        phrases = [state["name"]]
+
+        def add_phrase(label: str, column: str, unit: str = "") -> None:
+            text = interval_text(state[column], state[f"{column}_low"], state[f"{column}_high"])
+            printed_unit = as_printed(self.calibration.unit(unit))
+            phrases.append(f"{label} {text} {printed_unit}".rstrip())
+
+        if state.kind == "directed":
+            add_phrase("speed", "speed", "{space}/{time}")
+            add_phrase("run length", "run_length", "{space}")
+        else:
+            is_anomalous = state.alpha not in (0, 1)
+            unit = "{space}²/{time}^alpha" if is_anomalous else "{space}²/{time}"
+            add_phrase("diffusivity", "diffusivity", unit)
+            if state.kind == "confined":
+                add_phrase("radius", "radius", "{space}")
+            if is_anomalous:
+                add_phrase("alpha", "alpha")
+
+        if len(self.states) > 1:
+            add_phrase("occupancy", "share")
+            add_phrase("dwell time", "dwell_time", "{time}")
+        if state.spread > 0 and state.alpha > 0:
+            phrases.append(f"spread of ln D {state.spread:.2g}")
+        return phrases
 
     def __repr__(self) -> str:
-        scale, n = self.calibration, len(self.states)
-        lines = [
-            f"{n} state{'s' * (n > 1)} in {len(self.fitted.tracks.track_index):,} points; {scale}"
-        ]
-        lines += [f"state {k}, " + "\n  ".join(words) for k, words in enumerate(self.in_words())]
-        for name, row in self.parameters.filter(regex="^(bound_|free_|noise)", axis=0).iterrows():
-            text = f"{name} {interval_text(*row.iloc[:3])} {as_printed(row.unit)}"
-            lines += [text.replace("_", " ").rstrip()] * (n > 2 or name == "noise")
-        return "\n".join([*lines, *(f"note: {finding}" for finding in self.findings)])
+        n_states = len(self.states)
+        noun = "state" if n_states == 1 else "states"
+        lines = [f"{n_states} {noun} in {len(self.points):,} points; {self.calibration}"]
+
+        for index, phrases in enumerate(self.in_words()):
+            lines.append(f"state {index}, " + "\n  ".join(phrases))
+
+        # With one or two states, the bound fraction and the free D would repeat the lines above.
+        shown = ["noise", "bound_fraction", "free_diffusivity"] if n_states > 2 else ["noise"]
+        for name, row in self.parameters.filter(items=shown, axis=0).iterrows():
+            label = name.replace("_", " ")
+            text = interval_text(row.value, row.low, row.high)
+            lines.append(f"{label} {text} {as_printed(row.unit)}".rstrip())
+
+        lines += [f"note: {finding}" for finding in self.findings]
+        return "\n".join(lines)
 
     def figure(self) -> Any:
-        """Draw the jump lengths at three lags, the distribution of D, and tracks by state."""
+        """Draw the jump lengths at three lags, the distribution of D, and the tracks by state."""
+        # The import is here so that importing anodiff does not load matplotlib.
         from anodiff.fit.states.figure import overview
 
         return overview(self)
