@@ -11,6 +11,9 @@ from anodiff.utils.validation import Array
 # What trackers write, here in lower case, for a spot that is in no track.
 NO_TRACK = {"", "none", "nan", "na", "n/a", "#n/a", "null", "ø", "-1", "-1.0"}
 
+# Labels, in lower case, of the rows that people add below a table in a spreadsheet.
+SUMMARY_LABELS = {"total", "totals", "grand total", "sum", "mean", "average", "median", "sd", "sem"}
+
 # A column can name the movies only if it has at least ten rows for each value. That is tested on
 # the first rows, which quickly rules out columns of measurements.
 N_ROWS_TO_PROBE = 2000
@@ -80,6 +83,22 @@ def _parse_names(labels: list[str], missing: set[str]) -> Array:
         if stay_distinct and not has_fractions:
             return numbers
     return np.array([name or None for name in names], dtype=object)
+
+
+def find_summary_rows(codes: Array, names: Array) -> Array:
+    """Mark the rows of totals and averages, given the results of `factorise_names`.
+
+    Such a row has one of the `SUMMARY_LABELS`, and no other row has the same label.
+    """
+    is_summary = np.zeros(len(codes), dtype=bool)
+    if names.dtype != object:
+        return is_summary
+    for code, name in enumerate(names):
+        if name.lower().rstrip(":") in SUMMARY_LABELS:
+            has_label = codes == code
+            if np.count_nonzero(has_label) == 1:
+                is_summary |= has_label
+    return is_summary
 
 
 def separate_movies(

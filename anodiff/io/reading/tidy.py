@@ -11,7 +11,7 @@ import pandas as pd
 from anodiff.io.reading.andi import ANDI_FORMAT
 from anodiff.io.reading.branches import name_segments, segments_from_frames
 from anodiff.io.reading.globe import degrees_to_metres
-from anodiff.io.reading.names import factorise_names, separate_movies
+from anodiff.io.reading.names import factorise_names, find_summary_rows, separate_movies
 from anodiff.io.reading.spots import Spots
 from anodiff.io.reading.times import assign_frames, find_extra_points
 from anodiff.io.reading.timestamps import timestamps_to_seconds
@@ -42,7 +42,7 @@ def tidy_spots(spots: Spots, dt: float | None) -> pd.DataFrame:
     attrs["dropped"] = dropped
 
     has_track_column = "track" in spots.roles
-    points, names = _to_points(spots)
+    points, names = _to_points(spots, dropped)
     others = _with_movie_names_parsed(spots)
     if _has_timestamps(points):
         points["time"] = timestamps_to_seconds(points["time"])
@@ -73,13 +73,21 @@ def tidy_spots(spots: Spots, dt: float | None) -> pd.DataFrame:
     return table
 
 
-def _to_points(spots: Spots) -> tuple[Points, Array]:
+def _to_points(spots: Spots, dropped: dict[str, int]) -> tuple[Points, Array]:
     """Return the points, and the names of the tracks. A file that names none is one track."""
     points = {role: np.asarray(column.array) for role, column in spots.roles.items()}
     n_rows = len(points["x"])
     points["row"] = np.arange(n_rows)
-    labels = points["track"] if "track" in points else np.zeros(n_rows, dtype=int)
-    points["track"], names = factorise_names(labels)
+    if "track" not in points:
+        points["track"] = np.zeros(n_rows, dtype=int)
+    track_index, names = factorise_names(points["track"])
+
+    is_summary = find_summary_rows(track_index, names)
+    if is_summary.any():
+        points = _drop(points, is_summary, "totals or averages", dropped)
+        # Without the label "Total", the names may all be numbers.
+        track_index, names = factorise_names(points["track"])
+    points["track"] = track_index
     return points, names
 
 

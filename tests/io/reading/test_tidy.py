@@ -105,3 +105,15 @@ def test_spots_that_were_never_linked_are_refused(read_content, label):
     rows = "".join(f"{label.format(row=row)},{row // 4},1.5\n" for row in range(12))
     with pytest.raises(ValueError, match="Link the spots"):
         read_content("id,frame,x\n" + rows)
+
+
+def test_rows_of_totals_and_averages_are_not_tracks(read_content, two_tracks):
+    summaries = "Total,12,-6.75,40.25\nMean:,2.4,-1.35,8.05\n"
+    tracks = read_content(two_tracks.to_csv(index=False) + summaries)
+    pd.testing.assert_frame_equal(tracks, two_tracks)
+    assert tracks.attrs["dropped"] == {"totals or averages": 2}
+
+
+def test_a_whole_track_may_be_called_mean(read_content):
+    tracks = read_content("track,frame,x\nmean,0,1\nmean,1,2\n")
+    assert tracks.track.tolist() == ["mean", "mean"]
