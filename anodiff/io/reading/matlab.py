@@ -10,7 +10,8 @@ from scipy.io import loadmat
 
 from anodiff.io.reading.binary import choose_variable, explain_library_errors, spots_from_matrices
 from anodiff.io.reading.fields import fields_hold_tracks, spots_from_fields
-from anodiff.io.reading.headings import UserColumns
+from anodiff.io.reading.formats import HEADINGS
+from anodiff.io.reading.headings import UserColumns, normalise_heading
 from anodiff.io.reading.spots import Spots
 from anodiff.tracks.container import AXES, ERRORS
 
@@ -65,7 +66,8 @@ def _find_reader(key: str, value: Any, user_columns: UserColumns) -> _Reader | N
     if isinstance(first, dict) and key != ALL_VARIABLES:
         if _UTRACK_FIELD in first:
             return _read_utrack
-        if "xy" in first and "Frame" in first:
+        is_struct_array = isinstance(value, list) and "xy" in first
+        if is_struct_array or _is_spot_on_track(first):
             return _read_spot_on
     if isinstance(value, dict) and fields_hold_tracks(value, user_columns):
         return spots_from_fields
@@ -78,6 +80,17 @@ def _find_reader(key: str, value: Any, user_columns: UserColumns) -> _Reader | N
         if array.ndim == 2 and array.dtype.kind in "fiu":
             return _read_matrices
     return None
+
+
+def _is_spot_on_track(struct: dict[str, Any]) -> bool:
+    """Tell one of Spot-On's structs from a struct of columns, which names each point's track."""
+    if "xy" not in struct or "Frame" not in struct:
+        return False
+    for field, value in struct.items():
+        is_column = isinstance(value, np.ndarray) and value.size > 1
+        if is_column and normalise_heading(field) in HEADINGS["track"]:
+            return False
+    return True
 
 
 def _is_cell_array(value: Any) -> bool:

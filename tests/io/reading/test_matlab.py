@@ -181,3 +181,9 @@ def test_minflux_warns_that_its_z_is_unscaled(read_variables):
         tracks = read_variables(variables)
     assert tracks.z.tolist() == pytest.approx([5, 17, 23])
     assert tracks.attrs["space_unit"] == "nm"
+
+
+def test_columns_with_spot_ons_names_keep_their_tracks(read_variables, two_tracks):
+    struct = as_columns(two_tracks[["track", "frame"]].set_axis(["TrackID", "Frame"], axis=1))
+    struct["xy"] = two_tracks[["x", "y"]].to_numpy()
+    assert paths_of(read_variables({"data": struct})) == PATHS
