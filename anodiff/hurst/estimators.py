@@ -153,21 +153,26 @@ def _estimate(
     check_positive("variance", variance)
     n_steps = series.shape[-1]
     rows = series.reshape(-1, n_steps)
-    usable_indices = np.flatnonzero(check_steps(rows))
+    usable = check_steps(rows)
+    usable_rows = rows if usable.all() else rows[usable]  # The usual case needs no copy.
+
+    usable_estimates = np.empty(len(usable_rows))
+    for block in row_blocks(len(usable_rows), n_steps, VALUES_PER_BLOCK):
+        scaled = _scale_to_unit_variance(usable_rows[block], variance)
+        usable_estimates[block] = method(sample_acvf(scaled, n_lags))
 
     estimates = np.full(len(rows), np.nan)
-    for block in row_blocks(len(usable_indices), n_steps, VALUES_PER_BLOCK):
-        indices = usable_indices[block]
-        scaled = rows[indices]  # Indexing makes a copy, so it can be scaled in place.
-        if variance is None:
-            mean_squares = np.vecdot(scaled, scaled) / n_steps
-            scaled /= np.sqrt(mean_squares)[:, None]
-        else:
-            scaled /= np.sqrt(variance)
-        estimates[indices] = method(sample_acvf(scaled, n_lags))
-
+    estimates[usable] = usable_estimates
     # Indexing by () turns the result for a single series into a scalar.
     return estimates.reshape(series.shape[:-1])[()]
+
+
+def _scale_to_unit_variance(rows: Array, variance: float | None) -> Array:
+    """Divide each series by the square root of `variance`, or else of its own mean square."""
+    if variance is not None:
+        return rows / np.sqrt(variance)
+    mean_squares = np.vecdot(rows, rows) / rows.shape[1]
+    return rows / np.sqrt(mean_squares)[:, None]
 
 
 def _invert_lag_one(acvf: Array) -> Array:

@@ -86,10 +86,7 @@ def remove_cycles(rows: Array) -> tuple[Array, Array]:
         return rows, has_cycle
 
     fit = _fit_whittle(_periodogram(rows), n_steps)
-    if not fit.peak.any():
-        return rows, has_cycle
-
-    residuals = rows.copy()
+    residuals = rows
     for index in np.flatnonzero(fit.peak):
         series = rows[index]
         peak = fit.peak[index]
@@ -99,6 +96,8 @@ def remove_cycles(rows: Array) -> tuple[Array, Array]:
 
         residual = _remove_overtones(residual)
         is_pure_cycle = residual.var() <= _NEGLIGIBLE_VARIANCE_FRACTION * series.var()
+        if residuals is rows:
+            residuals = rows.copy()  # Most batches have no cycle, and are never copied.
         residuals[index] = 0 if is_pure_cycle else residual
         has_cycle[index] = True
     return residuals, has_cycle
