@@ -1,7 +1,13 @@
-"""What cleaning finds, and what it does by mistake: ``python -m benchmarks.cleaning``."""
+"""Measure what cleaning detects, and what it changes by mistake.
+
+Run it with ``python -m benchmarks.cleaning``. The tests of cleaning use its simulators too.
+Unless stated otherwise, lengths are in units of a typical step, and tracks are arrays of shape
+(n_tracks, n_points, dim).
+"""
 
 import time
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -11,175 +17,289 @@ from anodiff.io.cleaning.clean import prepare
 from anodiff.models.anomalous import random_directions
 from anodiff.utils.validation import Array
 
-N_FILMS = 4
-Motion = Callable[[int, int, Generator], Array]
+# A simulator takes the number of tracks, the number of points in each, and a random generator.
+Simulator = Callable[[int, int, Generator], Array]
+
+# For each layout of the tests of wrong links: the number of movies, of tracks in a movie, and of
+# points in a track. The "short" tracks are then truncated to between 4 and 40 points.
+LAYOUTS = {"long": (4, 150, 100), "short": (4, 2000, 40), "single": (100, 1, 200)}
+
+# The fraction of links that are made wrong, and the range of their lengths.
+WRONG_LINK_RATE = 0.015
+WRONG_LINK_LENGTHS = (6, 20)
+
+# The tests of drift use this many movies of each size, given as (n_tracks, n_points).
+N_DRIFT_MOVIES = 20
+DRIFT_SIZES = ((12, 200), (40, 50), (500, 8))
+
+# The speeds of the stage and of the motors, in steps per frame.
+DRIFT_SPEED = 2
+MOTOR_SPEED = 3
 
 
-def model(name: str, alpha: float, noise: float = 0.3, dim: int = 2) -> Motion:
-    def film(n_tracks: int, n_points: int, rng: Generator) -> Array:
+def noisy_model(name: str, alpha: float, noise: float = 0.3, dim: int = 2) -> Simulator:
+    """Return a simulator of one of the models of `anodiff.simulate`, with localisation error."""
+
+    def simulate(n_tracks: int, n_points: int, rng: Generator) -> Array:
         tracks = anodiff.simulate(name, alpha, n_points - 1, n_tracks=n_tracks, dim=dim, rng=rng)
         return anodiff.observe(tracks, noise=noise, rng=rng)
 
-    return film
+    return simulate
 
 
-def scaled(decades: float) -> Motion:
-    """Brownian tracks whose step sizes span so many decades."""
-    return lambda n_tracks, n_points, rng: (
-        model("fbm", 1)(n_tracks, n_points, rng)
-        * 10 ** (decades * rng.uniform(-0.5, 0.5, (n_tracks, 1, 1)))
-    )
+brownian = noisy_model("fbm", 1)
 
 
-def switching(free_share: float, free_frames: float) -> Motion:
-    """D of 0.01 and 0.5 µm²/s at 20 ms, with 25 nm of noise, in units of a free step."""
+def unequal_brownian(decades: float) -> Simulator:
+    """Return a simulator of Brownian tracks whose step sizes span this many powers of ten."""
 
-    def film(n_tracks: int, n_points: int, rng: Generator) -> Array:
-        free = [rng.random(n_tracks) < free_share]
-        for _ in range(n_points - 1):
-            leaving = np.where(free[-1], 1, free_share / (1 - free_share)) / free_frames
-            free.append(free[-1] ^ (rng.random(n_tracks) < leaving))
-        sizes = np.where(np.transpose(free), 1, np.sqrt(0.01 / 0.5))[..., None]
-        tracks = np.cumsum(sizes * rng.normal(size=(n_tracks, n_points, 2)), axis=1)
-        return anodiff.observe(tracks, noise=0.025 / np.sqrt(2 * 0.5 * 0.02), rng=rng)
+    def simulate(n_tracks: int, n_points: int, rng: Generator) -> Array:
+        tracks = brownian(n_tracks, n_points, rng)
+        log_scales = decades * rng.uniform(-0.5, 0.5, (n_tracks, 1, 1))
+        return tracks * 10**log_scales
 
-    return film
+    return simulate
+
+
+def switching(free_fraction: float, free_dwell_time: float) -> Simulator:
+    """Return a simulator of molecules that switch between a bound and a free state.
+
+    The dwell time is in frames, and lengths are in units of a free step.
+    """
+    bound_diffusivity = 0.01  # µm²/s
+    free_diffusivity = 0.5  # µm²/s
+    frame_interval = 0.02  # s
+    localisation_error = 0.025  # µm
+
+    bound_step = np.sqrt(bound_diffusivity / free_diffusivity)
+    noise = localisation_error / np.sqrt(2 * free_diffusivity * frame_interval)
+    binding_probability = 1 / free_dwell_time
+    release_probability = free_fraction / (1 - free_fraction) / free_dwell_time
+
+    def simulate(n_tracks: int, n_points: int, rng: Generator) -> Array:
+        is_free = np.empty((n_tracks, n_points), bool)
+        is_free[:, 0] = rng.random(n_tracks) < free_fraction
+        for frame in range(1, n_points):
+            was_free = is_free[:, frame - 1]
+            switch_probability = np.where(was_free, binding_probability, release_probability)
+            switches = rng.random(n_tracks) < switch_probability
+            is_free[:, frame] = was_free ^ switches
+
+        step_sizes = np.where(is_free, 1, bound_step)
+        steps = step_sizes[..., None] * rng.normal(size=(n_tracks, n_points, 2))
+        return anodiff.observe(steps.cumsum(axis=1), noise=noise, rng=rng)
+
+    return simulate
 
 
 def directed(n_tracks: int, n_points: int, rng: Generator) -> Array:
-    lines = random_directions(n_tracks, 2, rng)[:, None] * np.arange(n_points)[:, None]
-    return model("fbm", 1)(n_tracks, n_points, rng) + lines
+    """Simulate Brownian tracks, each with a speed of 1 in its own random direction."""
+    velocities = random_directions(n_tracks, 2, rng)
+    lines = velocities[:, None] * np.arange(n_points)[:, None]
+    return brownian(n_tracks, n_points, rng) + lines
 
 
-def with_wild_track(n_tracks: int, n_points: int, rng: Generator) -> Array:
-    tracks = model("fbm", 1)(n_tracks, n_points, rng)
-    tracks[0] = 1000 * model("attm", 0.7)(1, n_points, rng)[0]
+def brownian_with_one_erratic_track(n_tracks: int, n_points: int, rng: Generator) -> Array:
+    tracks = brownian(n_tracks, n_points, rng)
+    erratic = noisy_model("attm", 0.7)(1, n_points, rng)
+    tracks[0] = 1000 * erratic[0]
     return tracks
 
 
-MOTIONS: dict[str, Motion] = {
-    "Brownian": model("fbm", 1),
-    "Brownian, in a line": model("fbm", 1, dim=1),
-    "Brownian, D spans 10-fold": scaled(0.5),
-    "Brownian, unrelated scales": scaled(6),
-    "Brownian, one wild track": with_wild_track,
-    "Brownian, whole pixels": lambda *size: np.round(0.4 * model("fbm", 1)(*size)),
-    "FBM, 0.4": model("fbm", 0.4),
-    "FBM, 1.6": model("fbm", 1.6),
+def brownian_in_whole_pixels(n_tracks: int, n_points: int, rng: Generator) -> Array:
+    return np.round(0.4 * brownian(n_tracks, n_points, rng))
+
+
+MOTIONS: dict[str, Simulator] = {
+    "Brownian": brownian,
+    "Brownian, in a line": noisy_model("fbm", 1, dim=1),
+    "Brownian, D spans 10-fold": unequal_brownian(0.5),
+    "Brownian, unrelated scales": unequal_brownian(6),
+    "Brownian, one erratic track": brownian_with_one_erratic_track,
+    "Brownian, whole pixels": brownian_in_whole_pixels,
+    "FBM, 0.4": noisy_model("fbm", 0.4),
+    "FBM, 1.6": noisy_model("fbm", 1.6),
     "directed": directed,
     "switching, 50 % free": switching(0.5, 10),
     "switching, 5 % free": switching(0.05, 2),
-    "CTRW, 0.2": model("ctrw", 0.2, noise=0.05),
-    "CTRW, 0.6": model("ctrw", 0.6, noise=0.1),
-    "CTRW, no noise": model("ctrw", 0.5, noise=0),
-    "ATTM, 0.3": model("attm", 0.3, noise=0.02),
-    "ATTM, 0.7": model("attm", 0.7, noise=0.1),
-    "ATTM, no noise": model("attm", 0.6, noise=0),
-    "SBM, 0.3": model("sbm", 0.3, noise=0.02),
-    "Lévy walk": model("lw", 1.5, noise=0.1),
+    "CTRW, 0.2": noisy_model("ctrw", 0.2, noise=0.05),
+    "CTRW, 0.6": noisy_model("ctrw", 0.6, noise=0.1),
+    "CTRW, no noise": noisy_model("ctrw", 0.5, noise=0),
+    "ATTM, 0.3": noisy_model("attm", 0.3, noise=0.02),
+    "ATTM, 0.7": noisy_model("attm", 0.7, noise=0.1),
+    "ATTM, no noise": noisy_model("attm", 0.6, noise=0),
+    "SBM, 0.3": noisy_model("sbm", 0.3, noise=0.02),
+    "Lévy walk": noisy_model("lw", 1.5, noise=0.1),
 }
 
 
-def films(motion: Motion, shape: str, rng: Generator) -> Iterator[Array]:
-    """Yield films of 150 tracks of 100 points, of 2,000 of 4 to 40, or of one of 200."""
-    for _ in range(100 if shape == "one" else N_FILMS):
-        tracks = motion(*{"long": (150, 100), "short": (2000, 40), "one": (1, 200)}[shape], rng)
-        if shape == "short":
-            tracks[np.arange(40) >= 3 + rng.geometric(1 / 6, (2000, 1))] = np.nan
-        yield tracks
-
-
-def mislink(tracks: Array, rng: Generator) -> tuple[Array, Array]:
-    """Make 1.5 % of the links wrong by 6 to 20 steps; half of them last for one point."""
-    shape = tracks.shape[:2]
-    wrong = (rng.random(shape) < 0.015) & (np.arange(shape[1]) > 0) & ~np.isnan(tracks[..., 0])
-    ways = random_directions(wrong.size, tracks.shape[2], rng).reshape(tracks.shape)
-    offsets = ways * (wrong * rng.uniform(6, 20, shape))[..., None]
-    lasting = rng.random((*shape, 1)) < 0.5
-    return tracks + np.cumsum(offsets * lasting, axis=1) + offsets * ~lasting, wrong
-
-
-def changed(tracks: Array) -> Array:
-    """Mark the points that cleaning drops, or cuts from the one before."""
-    found = prepare(tracks, clean=["absent", "jumps"])
-    marks = ~np.isnan(tracks[..., 0])
-    marks[found.names[found.track_index], found.frames] = (
-        False if found.cuts is None else found.cuts
-    )
-    return marks
-
-
-def codes(tracks: Array) -> set[str]:
-    return {finding.code for finding in prepare(tracks).findings}
-
-
 def motors(n_tracks: int, n_points: int, spread: float, rng: Generator, dim: int = 2) -> Array:
-    """Brownian steps of 1, and along x a speed of 3 that scatters by `spread` between tracks."""
+    """Simulate Brownian tracks that move along x, with speeds of standard deviation `spread`."""
     steps = rng.normal(size=(n_tracks, n_points, dim))
-    steps[..., 0] += rng.normal(3, spread, (n_tracks, 1))
+    steps[..., 0] += rng.normal(MOTOR_SPEED, spread, (n_tracks, 1))
     return steps.cumsum(axis=1)
 
 
-def locked(tracks: Array, pixel: float, kept: float) -> Array:
-    """Shrink each offset from a pixel's centre to the share `kept` of itself."""
+def simulate_movies(simulate: Simulator, layout: str, rng: Generator) -> Iterator[Array]:
+    """Yield the tracks of each movie in one of the `LAYOUTS`."""
+    n_movies, n_tracks, n_points = LAYOUTS[layout]
+    for _ in range(n_movies):
+        tracks = simulate(n_tracks, n_points, rng)
+        if layout == "short":
+            lengths = 3 + rng.geometric(1 / 6, (n_tracks, 1))
+            tracks[np.arange(n_points) >= lengths] = np.nan
+        yield tracks
+
+
+def add_wrong_links(tracks: Array, rng: Generator) -> tuple[Array, Array]:
+    """Return the tracks with wrong links, and a mask of the points that those links reach.
+
+    Half of the wrong links displace one point, and the others displace the rest of the track.
+    """
+    n_tracks, n_points, dim = tracks.shape
+    has_link = ~np.isnan(tracks[..., 0]) & (np.arange(n_points) > 0)
+    is_wrong = has_link & (rng.random((n_tracks, n_points)) < WRONG_LINK_RATE)
+
+    directions = random_directions(is_wrong.size, dim, rng).reshape(tracks.shape)
+    lengths = is_wrong * rng.uniform(*WRONG_LINK_LENGTHS, (n_tracks, n_points))
+    offsets = directions * lengths[..., None]
+
+    is_lasting = rng.random((n_tracks, n_points, 1)) < 0.5
+    lasting_offsets = np.cumsum(offsets * is_lasting, axis=1)
+    brief_offsets = offsets * ~is_lasting
+    return tracks + lasting_offsets + brief_offsets, is_wrong
+
+
+def add_pixel_locking(tracks: Array, pixel: float, factor: float) -> Array:
+    """Multiply each position's offset from the centre of its pixel by `factor`."""
     centres = pixel * np.round(tracks / pixel)
-    return centres + kept * (tracks - centres)
+    return centres + factor * (tracks - centres)
 
 
-def stage_row(name: str, rng: Generator, n_films: int = 20) -> str:
-    """Count the drifts that are removed, and the intervals that hold a steady one's speed."""
-    cells = [name]
-    for n_tracks, n_points in ((12, 200), (40, 50), (500, 8)):
-        removed = np.zeros(3, int)
-        for _ in range(n_films):
-            tracks = MOTIONS[name](n_tracks, n_points, rng)
-            steady = np.arange(n_points)[:, None] * np.eye(tracks.shape[2])[0] * 2
-            found = {f.code: f.values for f in prepare(tracks + steady).findings}.get("drift")
-            wandering = steady + 2 * rng.normal(size=steady.shape).cumsum(axis=0)
-            held = bool(found and found["low"] < 2 < found["high"])
-            removed += bool(found), "drift" in codes(tracks + wandering), held
-        cells.append(", ".join(map(str, removed)))
-    return f"| {' | '.join(cells)} |"
+def changed_points(tracks: Array) -> Array:
+    """Mark the points that cleaning drops, or cuts from the previous point."""
+    cleaned = prepare(tracks, clean=["absent", "jumps"])
+    kept_points = (cleaned.names[cleaned.track_index], cleaned.frames)
+
+    is_changed = ~np.isnan(tracks[..., 0])
+    is_changed[kept_points] = False if cleaned.cuts is None else cleaned.cuts
+    return is_changed
 
 
-def row(name: str, rng: Generator) -> str:
-    cells, n_drifts = [name], 0
-    for shape in ("long", "short", "one"):
-        counts = np.zeros(4)
-        for tracks in films(MOTIONS[name], shape, rng):
-            linked, wrong = mislink(tracks, rng)
-            counts += (
-                changed(tracks).any(axis=1).sum(),
-                len(tracks),
-                changed(linked)[wrong].sum(),
-                wrong.sum(),
-            )
-            n_drifts += bool(codes(tracks) & {"drift", "flow", "pixel_locking"})
-        cells += [f"{counts[0] / counts[1]:.2%}", f"{counts[2] / counts[3]:.0%}"]
-    return f"| {' | '.join(cells)} | {n_drifts} |"
+def cleaning_findings(tracks: Any, **options: Any) -> dict[str, Any]:
+    """Clean the tracks, and return the values of each finding by its code."""
+    return {finding.code: finding.values for finding in prepare(tracks, **options).findings}
+
+
+def print_row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def score_wrong_links(simulate: Simulator, layout: str, rng: Generator) -> tuple[float, float, int]:
+    """Clean movies with and without wrong links.
+
+    Returns the fraction of correct tracks that were changed, the fraction of wrong links that were
+    found, and the number of movies with a false drift, flow or pixel locking.
+    """
+    n_tracks = n_changed = n_wrong = n_found = n_false_findings = 0
+    for tracks in simulate_movies(simulate, layout, rng):
+        n_tracks += len(tracks)
+        n_changed += changed_points(tracks).any(axis=1).sum()
+        if cleaning_findings(tracks).keys() & {"drift", "flow", "pixel_locking"}:
+            n_false_findings += 1
+
+        mislinked, is_wrong = add_wrong_links(tracks, rng)
+        n_wrong += is_wrong.sum()
+        n_found += changed_points(mislinked)[is_wrong].sum()
+    return n_changed / n_tracks, n_found / n_wrong, n_false_findings
+
+
+def score_drift(
+    simulate: Simulator, n_tracks: int, n_points: int, rng: Generator
+) -> tuple[int, int, int]:
+    """Clean movies with a steady drift, and with a wandering one.
+
+    Returns the numbers of steady and of wandering drifts that were removed, and the number of
+    confidence intervals that contain the speed of the steady drift.
+    """
+    n_steady = n_wandering = n_covered = 0
+    for _ in range(N_DRIFT_MOVIES):
+        tracks = simulate(n_tracks, n_points, rng)
+        steady = np.zeros(tracks.shape[1:])
+        steady[:, 0] = DRIFT_SPEED * np.arange(n_points)
+        wandering = steady + DRIFT_SPEED * rng.normal(size=steady.shape).cumsum(axis=0)
+
+        drift = cleaning_findings(tracks + steady).get("drift")
+        if drift is not None:
+            n_steady += 1
+            if drift["low"] < DRIFT_SPEED < drift["high"]:
+                n_covered += 1
+        if "drift" in cleaning_findings(tracks + wandering):
+            n_wandering += 1
+    return n_steady, n_wandering, n_covered
+
+
+def report_wrong_links(rng: Generator) -> None:
+    print("Tracks changed by mistake, and wrong links found, in movies of long tracks,")
+    print("of short tracks and of a single track\n")
+    print("| motion | long | found | short | found | single | found | false drifts or locking |")
+    print("|---" + "|--:" * 7 + "|")
+    for name, simulate in MOTIONS.items():
+        cells = []
+        total_false_findings = 0
+        for layout in LAYOUTS:
+            changed, found, n_false_findings = score_wrong_links(simulate, layout, rng)
+            cells += [f"{changed:.2%}", f"{found:.0%}"]
+            total_false_findings += n_false_findings
+        print_row(name, *cells, total_false_findings)
+
+
+def report_drift(rng: Generator) -> None:
+    print(f"\nOut of {N_DRIFT_MOVIES} movies: steady drifts removed, wandering drifts removed,")
+    print("and confidence intervals that contain the true speed\n")
+    headings = [f"{n_tracks} tracks of {n_points} points" for n_tracks, n_points in DRIFT_SIZES]
+    print_row("motion", *headings)
+    print("|---" + "|--:" * len(headings) + "|")
+    for name, simulate in MOTIONS.items():
+        cells = []
+        for n_tracks, n_points in DRIFT_SIZES:
+            counts = score_drift(simulate, n_tracks, n_points, rng)
+            cells.append(", ".join(map(str, counts)))
+        print_row(name, *cells)
+
+
+def report_flow(rng: Generator) -> None:
+    spreads = (0, 0.2, 0.5, 1)
+    print(f"\nOut of {N_DRIFT_MOVIES} movies of motors: the number whose common motion was kept,")
+    print(f"for speeds with standard deviations of {spreads} steps per frame\n")
+    for n_tracks, n_points in DRIFT_SIZES:
+        counts = []
+        for spread in spreads:
+            movies = [motors(n_tracks, n_points, spread, rng) for _ in range(N_DRIFT_MOVIES)]
+            counts.append(sum("flow" in cleaning_findings(tracks) for tracks in movies))
+        print(f"{n_tracks} tracks of {n_points} points: {counts}")
+
+
+def report_time(rng: Generator) -> None:
+    print("\nCPU time to clean a table with wrong links and a drift\n")
+    for n_tracks, n_points in ((100_000, 10), (1000, 1000)):
+        mislinked, _ = add_wrong_links(brownian(n_tracks, n_points, rng), rng)
+        drifting = mislinked + 0.3 * np.arange(n_points)[:, None]
+        table = prepare(drifting, clean=False).to_table()
+
+        start = time.process_time()
+        prepare(table)
+        seconds = time.process_time() - start
+        print(f"{n_tracks:,} tracks of {n_points:,} points: {seconds:.2f} s")
+
+
+def main() -> None:
+    rng = np.random.default_rng(2027)
+    report_wrong_links(rng)
+    report_drift(rng)
+    report_flow(rng)
+    report_time(rng)
 
 
 if __name__ == "__main__":
-    generator = np.random.default_rng(2027)
-    print("Tracks changed by mistake, and wrong links found, in three kinds of film\n")
-    print("| motion | long | found | short | found | alone | found | false drifts or locking |")
-    print("|---" + "|--:" * 7 + "|")
-    for motion_name in MOTIONS:
-        print(row(motion_name, generator), flush=True)
-    print("\nOf 20 films: steady drifts removed, wandering ones removed, intervals that hold\n")
-    print("| motion | 12 tracks of 200 | 40 of 50 | 500 of 8 |\n|---|--:|--:|--:|")
-    for motion_name in MOTIONS:
-        print(stage_row(motion_name, generator), flush=True)
-    print("\nOf 20 films of motors, those left in, as speeds scatter by 0, 0.2, 0.5 and 1 step\n")
-    for size in ((12, 200), (40, 50), (500, 8)):
-        kept = [
-            sum("flow" in codes(motors(*size, spread, generator)) for _ in range(20))
-            for spread in (0, 0.2, 0.5, 1)
-        ]
-        print(f"{size[0]} tracks of {size[1]} points: {kept}")
-    for size in ((100_000, 10), (1000, 1000)):
-        film = mislink(model("fbm", 1)(*size, generator), generator)[0]
-        table = prepare(film + 0.3 * np.arange(size[1])[:, None], clean=False).to_table()
-        start = time.process_time()
-        prepare(table)
-        print(f"{size[0]:,} tracks of {size[1]:,} points: {time.process_time() - start:.2f} s")
+    main()

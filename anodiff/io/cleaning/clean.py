@@ -1,4 +1,4 @@
-"""The one entry by which tracks are converted, calibrated and cleaned."""
+"""Convert, calibrate and clean tracks. Every analysis of measured tracks begins with `prepare`."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -7,82 +7,131 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from anodiff.io.cleaning.absent import without_stand_ins, without_unsure
-from anodiff.io.cleaning.box import unwrapped
-from anodiff.io.cleaning.drift import without_drift
-from anodiff.io.cleaning.filled import without_filled_gaps
+from anodiff.io.cleaning.absent import drop_low_likelihood, drop_placeholders
+from anodiff.io.cleaning.drift import subtract_drift
+from anodiff.io.cleaning.filled_gaps import drop_filled_gaps
 from anodiff.io.cleaning.jumps import cut_at_jumps, find_jumps
-from anodiff.io.cleaning.locking import unlocked
-from anodiff.io.cleaning.matters import with_both_answers
-from anodiff.io.cleaning.radius import search_radius
+from anodiff.io.cleaning.periodic_box import unwrap_periodic_box
+from anodiff.io.cleaning.pixel_locking import correct_pixel_locking
+from anodiff.io.cleaning.search_radius import find_search_radius
+from anodiff.io.cleaning.sensitivity import warn_if_cuts_matter, warn_if_drift_matters
 from anodiff.tracks import TrackInput, Tracks, as_table, as_tracks
 from anodiff.tracks.findings import Finding
 from anodiff.tracks.order import in_canonical_order
 from anodiff.tracks.units import Calibration
 
-STEPS = ("absent", "drift", "jumps")
+# The type of the argument `clean`: True, False, or the names of the steps to carry out.
 Cleaning: TypeAlias = bool | Collection[str]
+
+_STEPS = ("absent", "drift", "jumps")
 
 
 def prepare(tracks: TrackInput, dt: float | None = None, clean: Cleaning = True) -> Tracks:
-    """Convert, calibrate and clean tracks, unless that has been done. `dt` is in seconds."""
+    """Convert any accepted form of tracks to `Tracks`, and calibrate and clean them.
+
+    Parameters
+    ----------
+    tracks : array, list of arrays, DataFrame or Tracks
+        Tracks that have already been prepared are not cleaned again.
+    dt : float, optional
+        The time between frames in seconds. It overrides the file's value.
+    clean : bool or list of str
+        The cleaning steps to carry out: see `cleaning_steps`.
+
+    Returns
+    -------
+    Tracks
+        The cleaned tracks, in an order that does not depend on their names or on the order of
+        the input. Their `findings` tell the user what was done. Later computations use the
+        attributes `cuts`, `search_radius`, `drift` and `flow`.
+    """
     steps = cleaning_steps(clean)
-    found = as_tracks(tracks)
-    if dt is not None:  # the caller has settled any doubt about the file's
-        findings = tuple(f for f in found.findings if f.code != "dt_in_doubt")
-        found = replace(found, calibration=found.calibration.with_dt(dt), findings=findings)
-    if found.prepared:
-        return found
-    found = in_canonical_order(found)
-    # Stand-ins would pass for jumps, and either would pass for a drift.
-    if "absent" in steps:
-        found = without_filled_gaps(without_stand_ins(without_unsure(found)))
-    if "jumps" in steps:
-        found = with_both_answers(cut_at_jumps(unlocked(unwrapped(found))))
-    radius = search_radius(found)  # the tracker saw the steps with their drift
-    # DeepLabCut's tracks are the parts of an animal, whose common motion is the animal's.
-    if "drift" in steps and found.attrs.get("format") != "DeepLabCut":
-        found = with_both_answers(without_drift(found), found)
-    findings = found.findings
-    if radius is not None:
-        values = {"radius": radius, "unit": found.calibration.space}
-        findings += (Finding("search_radius", values),)
-    return replace(found, findings=findings, search_radius=radius, prepared=True)
+    converted = as_tracks(tracks)
+    if dt is not None:
+        converted = _with_frame_interval(converted, dt)
+    if converted.prepared:
+        return converted
+
+    cleaned = _apply_steps(in_canonical_order(converted), steps)
+    return replace(cleaned, prepared=True)
 
 
 def cleaning_steps(clean: Cleaning) -> Collection[str]:
-    """Check the argument `clean`, and return the steps that it asks for."""
+    """Check the argument `clean`, and return the names of the steps that it asks for."""
     if isinstance(clean, bool | np.bool_):
-        return STEPS if clean else ()
-    steps = [clean] if isinstance(clean, str) else clean
-    if isinstance(steps, np.ndarray):
-        steps = steps.tolist()
-    if (
-        not isinstance(steps, Collection)
-        or isinstance(steps, dict)
-        or any(step not in STEPS for step in steps)
-    ):
-        raise ValueError(f"clean must be True, False or a list of some of {STEPS}, got {clean!r}")
-    return steps
+        return _STEPS if clean else ()
+
+    names = clean
+    if isinstance(clean, str):
+        names = [clean]
+    elif isinstance(clean, np.ndarray):
+        names = clean.tolist()
+
+    # A dict is refused because {"drift": False} would be read as a request for "drift".
+    is_list = isinstance(names, Collection) and not isinstance(names, dict)
+    if not is_list or any(name not in _STEPS for name in names):
+        raise ValueError(
+            f"clean must be True, False or a list of names from {_STEPS}, but it is {clean!r}."
+        )
+    return names
+
+
+def _with_frame_interval(tracks: Tracks, dt: float) -> Tracks:
+    """Use the caller's time between frames, which makes any warning about the file's obsolete."""
+    findings = tuple(finding for finding in tracks.findings if finding.code != "dt_in_doubt")
+    return replace(tracks, calibration=tracks.calibration.with_dt(dt), findings=findings)
+
+
+def _apply_steps(tracks: Tracks, steps: Collection[str]) -> Tracks:
+    """Carry out the named cleaning steps, and look for a search radius.
+
+    The order matters: placeholders would be mistaken for jumps, and both for a drift.
+    """
+    if "absent" in steps:
+        tracks = drop_low_likelihood(tracks)
+        tracks = drop_placeholders(tracks)
+        tracks = drop_filled_gaps(tracks)
+    if "jumps" in steps:
+        tracks = unwrap_periodic_box(tracks)
+        tracks = correct_pixel_locking(tracks)
+        tracks = cut_at_jumps(tracks)
+        tracks = warn_if_cuts_matter(tracks)
+
+    # The tracker applied its search radius to steps that still included the drift.
+    radius = find_search_radius(tracks)
+
+    # DeepLabCut's tracks are the body parts of an animal, whose common motion is the animal's own.
+    is_animal = tracks.attrs.get("format") == "DeepLabCut"
+    if "drift" in steps and not is_animal:
+        tracks = warn_if_drift_matters(before=tracks, after=subtract_drift(tracks))
+
+    if radius is not None:
+        finding = Finding("search_radius", {"radius": radius, "unit": tracks.calibration.space})
+        tracks = replace(tracks, search_radius=radius, findings=(*tracks.findings, finding))
+    return tracks
 
 
 def remove_drift(tracks: TrackInput) -> pd.DataFrame:
-    """Subtract the motion that the tracks share, if they share more than chance would give.
+    """Subtract the motion that is common to the tracks, if it is statistically significant.
 
-    The drift's velocity is the mean step of all tracks, in blocks of time whose length is chosen
-    by cross-validation. It takes at least four tracks to tell drift from a track's own motion.
-    Unlike the cleaning in the fits, this also removes a flow that some tracks outrun.
+    The drift velocity is estimated by the mean step of all the tracks, in blocks of time whose
+    length is chosen by cross-validation. At least four tracks are needed to tell a drift from the
+    particles' own motion.
+
+    The automatic cleaning in the fits keeps a common motion if the tracks follow it at different
+    speeds, because a drifting stage cannot cause that. This function subtracts it in either case.
 
     Parameters
     ----------
     tracks : array, list of arrays or DataFrame
-        As in `fit_fbm`. The frames of all tracks must be counted on one clock.
+        As in `fit_fbm`. A frame number must mean the same time in every track.
 
     Returns
     -------
     DataFrame
-        The same table, less the drift; arrays become ``track``, ``frame`` and the axes. Its
-        ``attrs["drift_speed"]`` is the drift's mean distance per frame, or 0 if none was found.
+        The same table, with the drift subtracted from the positions. Arrays become a table with
+        the columns ``track``, ``frame`` and one for each axis. ``attrs["drift_speed"]`` is the
+        mean distance that the drift covers per frame, or 0 if no drift was found.
 
     Examples
     --------
@@ -91,12 +140,20 @@ def remove_drift(tracks: TrackInput) -> pd.DataFrame:
     >>> round(anodiff.remove_drift(drifting).attrs["drift_speed"], 1)
     0.5
     """
-    found = without_stand_ins(in_canonical_order(as_tracks(as_table(tracks))))
-    per_frame = replace(found, cuts=find_jumps(found), calibration=Calibration())
-    still = without_drift(per_frame, always=True)
-    speed = still.drift.speed if still.drift else 0.0
-    table = still.to_table()
+    converted = as_tracks(as_table(tracks))
+    ordered = in_canonical_order(converted)
+
+    # Placeholders and jumps are left out of the estimate, but their rows stay in the table.
+    measured = drop_placeholders(ordered)
+    measured = replace(measured, cuts=find_jumps(measured))
+
+    # Without a calibration, the speed comes out per frame.
+    uncalibrated = replace(measured, calibration=Calibration())
+    corrected = subtract_drift(uncalibrated, include_flow=True)
+    speed = 0.0 if corrected.drift is None else corrected.drift.speed
+
+    table = corrected.to_table()
     if "track" not in table:
         table["track"] = table["particle"]
-    table.attrs = {**still.attrs, "drift_speed": speed}
+    table.attrs = {**corrected.attrs, "drift_speed": speed}
     return table
