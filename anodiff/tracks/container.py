@@ -1,6 +1,35 @@
-"""The class that holds tracks: flat arrays of points, with what is known about them."""
+"""`Tracks`, the class in which the package holds a set of particle tracks.
 
-from collections.abc import Iterable, Iterator
+Tracks have different lengths, so they are stored end to end, in flat arrays with one entry for
+each point. This lets NumPy process a million tracks without a Python loop. Here are two tracks,
+of which the first misses frame 2::
+
+    point           0   1   2   3   4
+    track_index     0   0   0   1   1
+    frames          0   1   3   5   6
+    intervals       1   2  -1   1  -1       n_points = [3, 2] and starts = [0, 3]
+
+The package uses these terms throughout:
+
+point
+    One measured position of one particle. A frame in which it was not seen has no point.
+step
+    The displacement from one point of a track to the next.
+interval
+    The number of frames from one point of a track to the next.
+stride
+    The greatest common divisor of a track's intervals. It is usually 1, and is 3 for a particle
+    that was imaged in every third frame.
+gap
+    An interval that is longer than the stride.
+cut
+    A place where cleaning found that the tracker probably linked two different particles.
+    The track keeps its name, but the step across the cut is not to be used.
+finding, code
+    A warning about the data, and its short name. See `anodiff.tracks.findings`.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -8,84 +37,115 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from anodiff.tracks.findings import Finding, add_note, in_words
+from anodiff.tracks.batches import POINTS_PER_JOB, TRACKS_PER_JOB, Batch, make_batches
+from anodiff.tracks.findings import CODE_SEPARATOR, Finding, add_note, in_words
 from anodiff.tracks.units import Calibration
 from anodiff.utils.validation import Array
 
+# The columns of a table that hold the positions, and those that hold their localisation errors.
 AXES = ("x", "y", "z")
 ERRORS = tuple(f"{axis}_error" for axis in AXES)
-_TRACKS_PER_JOB, _POINTS_PER_JOB = 2048, 2**17
-_BY_TRACK = "names", "codes", "movies", "places"
 
-
-class Batch(NamedTuple):
-    """Tracks seen in the same frames, counted from each one's first."""
-
-    rows: Array
-    frames: Array  # in strides
-    positions: Array  # (n_tracks, n_points, dim)
-    stride: int  # a track seen in every k-th frame is a whole track with a longer frame
+# The fields of `Tracks` that have an entry for each track, and those that have one for each point.
+# A new field of either kind must be listed here, so that it follows when tracks are selected.
+# `track_index` and `cuts` are not listed, because a selection must recompute them.
+_TRACK_FIELDS = ("names", "codes", "movies", "places")
+_POINT_FIELDS = ("frames", "positions", "errors", "rows")
 
 
 class CommonMotion(NamedTuple):
-    """The mean speed of a motion that all the tracks share, in length units per time unit."""
+    """The mean speed of a motion that all the tracks share, with its 95 % confidence interval.
+
+    All three values are in length units per time unit.
+    """
 
     speed: float
-    low: float  # the ends of its 95 % confidence interval
+    low: float
     high: float
-
-
-def comparable(column: pd.Series) -> pd.Series:
-    """Lists and the like cannot be compared, so they count as their text."""
-    return column.astype(str) if column.dtype == object else column
-
-
-def in_jobs(batches: Iterable[Batch]) -> list[list[Batch]]:
-    """Gather batches into jobs that are worth sending to a worker, and of bounded memory."""
-    jobs: list[list[Batch]] = []
-    load = 1.0
-    for batch in batches:
-        if load >= 1:
-            jobs.append([])
-            load = 0
-        jobs[-1].append(batch)
-        load += len(batch.rows) * max(1 / _TRACKS_PER_JOB, len(batch.frames) / _POINTS_PER_JOB)
-    return jobs
 
 
 @dataclass(frozen=True)
 class Tracks:
-    """Every point that was seen, in order of track and frame."""
+    """A set of tracks, stored as flat arrays of points that are sorted by track and then by frame.
+
+    The object is immutable: methods return a new one, and `dataclasses.replace` changes a field.
+    A track may have no points. It then keeps its name, and still gets a row in a result.
+
+    Attributes
+    ----------
+    names : array or pandas.Index, shape (n_tracks,)
+        The name of each track.
+    track_index : ndarray of int, shape (n_points,)
+        The track that each point belongs to, as an index into `names`.
+    frames : ndarray of int, shape (n_points,)
+        The frame of each point.
+    positions : ndarray, shape (n_points, dim)
+        The position of each point. A track that lacks an axis has NaN there at every point.
+    attrs : dict
+        The ``attrs`` of the user's table, which results pass on.
+    calibration : Calibration
+        The time between frames, and the units.
+    errors : ndarray of shape (n_points, dim), or None
+        The localisation error of each position, if the table gives it. NaN means unknown.
+    cuts : ndarray of bool, shape (n_points,), or None
+        True at each point that follows a cut.
+    findings : tuple of Finding
+        What reading and cleaning found about the data set as a whole.
+    codes : ndarray of str, shape (n_tracks,), or None
+        The codes of what cleaning did to each track, joined by "; ".
+    movies : ndarray of int, shape (n_tracks,), or None
+        The movie of each track, if there are several movies.
+    axes : tuple of str
+        The names of the columns of `positions`. Names beyond the first `dim` are unused.
+    source : DataFrame or None
+        The user's table, if the tracks came from one.
+    rows : ndarray of int, shape (n_points,), or None
+        The row of `source` that each point came from.
+    places : ndarray of int, shape (n_tracks,), or None
+        The index that each track had in the user's input, if the tracks have been reordered.
+    prepared : bool
+        Whether the tracks have been through cleaning, which must not be repeated.
+    search_radius : float or None
+        The longest step that the tracker would link, if the data show such a limit.
+    drift : CommonMotion or None
+        A common motion that was subtracted.
+    flow : CommonMotion or None
+        A common motion that belongs to the particles, and was kept.
+    """
 
     names: Any
-    track_index: Array  # each point's track, as an index into `names`
+    track_index: Array
     frames: Array
-    positions: Array  # NaN in an axis that the point's track lacks
+    positions: Array
     attrs: dict[Any, Any] = field(default_factory=dict)
     calibration: Calibration = field(default_factory=Calibration)
-    errors: Array | None = None  # each position's localisation error, if the table gives it
-    cuts: Array | None = None  # True at a point whose link to the one before is not believed
-    findings: tuple[Finding, ...] = ()  # what reading and cleaning found
-    codes: Array | None = None  # by track: the codes of what cleaning did to it
-    movies: Array | None = None  # by track: the number of its movie, if there are several
-    axes: tuple[str, ...] = AXES  # the names of the columns of `positions`
-    source: pd.DataFrame | None = None  # the user's table
-    rows: Array | None = None  # each point's row in it
-    places: Array | None = None  # by track: its place as the user gave it, if that has changed
+    errors: Array | None = None
+    cuts: Array | None = None
+    findings: tuple[Finding, ...] = ()
+    codes: Array | None = None
+    movies: Array | None = None
+    axes: tuple[str, ...] = AXES
+    source: pd.DataFrame | None = None
+    rows: Array | None = None
+    places: Array | None = None
     prepared: bool = False
-    search_radius: float | None = None  # the longest step that the tracker linked, if that shows
-    drift: CommonMotion | None = None  # a common motion that was subtracted
-    flow: CommonMotion | None = None  # a common motion that belongs to the particles, and was kept
+    search_radius: float | None = None
+    drift: CommonMotion | None = None
+    flow: CommonMotion | None = None
 
     def __post_init__(self) -> None:
-        # In any other order, NumPy would copy all the positions each time that a few are taken.
+        # Unless the array is C-contiguous, `take` copies all of it in order to select a few rows.
         object.__setattr__(self, "positions", np.ascontiguousarray(self.positions))
 
     def __len__(self) -> int:
+        """Return the number of tracks."""
         return len(self.names)
+
+    # Quantities with one value for each track.
 
     @cached_property
     def n_points(self) -> Array:
+        """The number of points in each track."""
         return np.bincount(self.track_index, minlength=len(self))
 
     @cached_property
@@ -93,207 +153,288 @@ class Tracks:
         """The index of each track's first point."""
         return self.n_points.cumsum() - self.n_points
 
-    @property
-    def usual_length(self) -> int:
-        """The mean number of points in the track that a point belongs to."""
-        return int(np.average(self.n_points, weights=self.n_points))
+    @cached_property
+    def strides(self) -> Array:
+        """The stride of each track, in frames. It is 1 for a track with no steps."""
+        if not (self.intervals > 1).any():
+            return np.ones(len(self), int)
+        return self._strides_of(np.maximum(self.intervals, 0))
 
-    @property
-    def n_informative_steps(self) -> int:
-        """The steps in stretches of two or more: a lone step says nothing about a motion's kind."""
-        sizes = self.split_at_cuts()[0].n_points
-        return int(np.sum(sizes[sizes > 2] - 1))
+    def _strides_of(self, intervals: Array) -> Array:
+        """Return the greatest common divisor of each track's nonzero `intervals`, or 1."""
+        return np.maximum(self.reduce_by_track(np.gcd, intervals), 1)
 
-    def select_points(self, points: Array) -> "Tracks":
-        """Keep some of the points, and every track's name."""
-        points = np.flatnonzero(points) if points.dtype == bool else points
-        chosen = self._taken(("track_index", "frames", "positions", "errors", "rows"), points)
-        if self.cuts is not None:
-            chosen["cuts"] = np.diff(self.cuts.cumsum()[points], prepend=0) > 0
-        return replace(self, **chosen)
+    def moves(self) -> Array:
+        """Return whether each track has at least two different positions."""
+        is_nonzero = np.abs(self.steps) > 0
+        # NumPy reduces slowly along a short last axis, so the axes are moved to the front.
+        step_moves = np.logical_or.reduce(is_nonzero.T.copy())
+        return self.reduce_by_track(np.logical_or, step_moves)
 
-    def split_at_cuts(self) -> tuple["Tracks", Array]:
-        """Make each stretch between cuts a track. Also return the track that each came from."""
-        starts = np.diff(self.track_index, prepend=-1) != 0
-        if self.cuts is not None:
-            starts |= self.cuts
-        parent = self.track_index[starts]
-        inherited = self._taken(_BY_TRACK, parent)
-        return replace(self, track_index=starts.cumsum() - 1, cuts=None, **inherited), parent
+    def reduce_by_track(self, combine: np.ufunc, values: Array) -> Array:
+        """Combine the values of each track's points, like a group-by in pandas.
 
-    def with_cuts_as_gaps(self, gap: int) -> "Tracks":
-        """Put, in the place of each cut, a gap of so many strides in which the track stays put."""
-        if self.cuts is None:
-            return self
-        first = self.first_points()
-        cuts = self.cuts & (first != np.arange(len(first)))
-        intervals = np.roll(self.intervals, 1).clip(0) * ~cuts
-        intervals += (
-            cuts * gap * np.maximum(self.reduce_by_track(np.gcd, intervals), 1)[self.track_index]
-        )
-        frames, positions = intervals.cumsum(), self.positions.copy()
-        ends = np.flatnonzero(self.links < 0) + 1
-        for start, stop in zip(ends[:-1][cuts[ends[:-1]]], ends[1:][cuts[ends[:-1]]], strict=True):
-            positions[start:stop] += positions[start - 1] - positions[start]
-        frames += self.frames[first] - frames[first]
-        return replace(self, frames=frames, positions=positions, cuts=None)
+        Parameters
+        ----------
+        combine : numpy.ufunc
+            For example, ``np.add`` gives each track's sum, and ``np.maximum`` its largest value.
+        values : ndarray, shape (n_points, ...)
 
-    def _taken(self, fields: tuple[str, ...], index: Array) -> dict[str, Any]:
-        given = {name: v for name in fields if (v := getattr(self, name)) is not None}
-        return {name: values.take(index, axis=0) for name, values in given.items()}
+        Returns
+        -------
+        ndarray, shape (n_tracks, ...)
+            A track with no points gets 0.
+        """
+        has_points = self.n_points > 0
+        if has_points.all():
+            return combine.reduceat(values, self.starts)
+        result = np.zeros((len(self), *values.shape[1:]), values.dtype)
+        result[has_points] = combine.reduceat(values, self.starts[has_points])
+        return result
 
-    def with_finding(self, finding: Finding, points: Array, code: str) -> "Tracks":
-        """Add a finding about the film, and a code to the tracks that own the marked points."""
-        codes = np.full(len(self), "", object) if self.codes is None else self.codes.copy()
-        add_note(codes, self.reduce_by_track(np.logical_or, points), code)
-        return replace(self, findings=(*self.findings, finding), codes=codes)
-
-    def keep_tracks(self, tracks: Array) -> "Tracks":
-        """Keep the points of the tracks that are marked True."""
-        return self if tracks.all() else self.select_points(tracks[self.track_index])
-
-    def take(self, rows: Array) -> "Tracks":
-        """Return these tracks alone, in this order."""
-        sizes = self.n_points[rows]
-        points = (self.starts[rows] + sizes - sizes.cumsum()).repeat(sizes) + np.arange(sizes.sum())
-        fields = self._taken(("frames", "positions", "errors", "cuts", "rows"), points)
-        fields |= self._taken(_BY_TRACK, rows)
-        return replace(self, track_index=np.arange(len(rows)).repeat(sizes), **fields)
-
-    def sample(self, n_points: float) -> "Tracks":
-        """Keep the first tracks, up to so many points. In the canonical order they are random."""
-        n_tracks = np.searchsorted(self.starts, n_points)
-        return self if n_tracks == len(self) else self.take(np.arange(n_tracks))
-
-    def in_original_order(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Put a table with a row per track back into the user's order."""
-        if self.places is None:
-            return table
-        return table.take(np.argsort(self.places)).reset_index(drop=True)
-
-    def subsample_frames(self, n_frames: int) -> "Tracks":
-        """Keep one frame in so many, counted from each track's first."""
-        return self.select_points(self.ages() % n_frames == 0)
+    # Quantities with one value for each point.
 
     def first_points(self) -> Array:
-        """Return, for each point, the index of its track's first."""
+        """Return, for each point, the index of the first point of its track."""
         return self.starts.repeat(self.n_points)
 
     def ages(self) -> Array:
-        """Return the frames since the first point of each point's track."""
+        """Return, for each point, the number of frames since the first point of its track."""
         return self.frames - self.frames[self.first_points()]
 
     @cached_property
     def intervals(self) -> Array:
-        """The frames from each point to the next, and -1 where a track ends."""
-        return self._onward(self.frames, -1)
+        """The number of frames from each point to the next. It is -1 at a track's last point."""
+        return self._forward_differences(self.frames, at_last_point=-1)
 
     @cached_property
     def steps(self) -> Array:
-        """The step from each point to the next, and 0 where a track ends."""
-        return self._onward(self.positions, 0)
-
-    def _onward(self, values: Array, at_the_end: int) -> Array:
-        changes = np.empty_like(values)
-        np.subtract(values[1:], values[:-1], out=changes[:-1])
-        changes[self.starts - 1 if len(values) else []] = at_the_end  # the first is the last point
-        return changes
+        """The displacement from each point to the next. It is 0 at a track's last point."""
+        return self._forward_differences(self.positions, at_last_point=0)
 
     @property
     def links(self) -> Array:
-        """The `intervals`, with -1 also where a track is cut."""
+        """The same as `intervals`, but also -1 at each point that precedes a cut."""
         if self.cuts is None:
             return self.intervals
-        return np.where(np.roll(self.cuts, -1), -1, self.intervals)
+        precedes_cut = np.roll(self.cuts, -1)
+        return np.where(precedes_cut, -1, self.intervals)
 
-    def reduce_by_track(self, combine: np.ufunc, values: Array) -> Array:
-        """Reduce the values of each track's points. A track with no points gets 0."""
-        if np.count_nonzero(seen := self.n_points > 0) == len(seen):
-            return combine.reduceat(values, self.starts)
-        result = np.zeros((len(self), *values.shape[1:]), values.dtype)
-        result[seen] = combine.reduceat(values, self.starts[seen])
-        return result
+    def _forward_differences(self, values: Array, at_last_point: int) -> Array:
+        """Subtract each point's value from the value of the next point in the same track."""
+        differences = np.empty_like(values)
+        np.subtract(values[1:], values[:-1], out=differences[:-1])
+        if len(values):
+            # Each start follows the last point of a track. For the first start, the index is -1,
+            # which is the last point of the last track.
+            differences[self.starts - 1] = at_last_point
+        return differences
 
-    @cached_property
-    def strides(self) -> Array:
-        """For each track, the largest number of frames that divides its every interval."""
-        if not np.count_nonzero(self.intervals > 1):
-            return np.ones(len(self), int)
-        return np.maximum(self.reduce_by_track(np.gcd, np.maximum(self.intervals, 0)), 1)
+    # Summaries of the whole data set.
+
+    @property
+    def usual_length(self) -> int:
+        """The mean number of points in a track, with each track weighted by its own length."""
+        return int(np.average(self.n_points, weights=self.n_points))
+
+    @property
+    def n_informative_steps(self) -> int:
+        """The number of steps in uncut segments of two steps or more.
+
+        A single step has no neighbour to be correlated with, so it cannot show the kind of motion.
+        """
+        segments, _ = self.split_at_cuts()
+        n_steps = segments.n_points - 1
+        return int(n_steps[n_steps >= 2].sum())
 
     def stride(self) -> int:
-        """Return the stride that most steps have. An odd track's intervals need not fit it."""
+        """Return the stride that the most steps have. Some tracks may have a different one."""
         if (self.strides == 1).all():
             return 1
-        strides, which = np.unique(self.strides, return_inverse=True)
-        n_steps = np.bincount(which, np.maximum(self.n_points - 1, 0))
-        return int(strides[n_steps.argmax()])
+        distinct_strides, stride_index = np.unique(self.strides, return_inverse=True)
+        steps_per_track = np.maximum(self.n_points - 1, 0)
+        steps_per_stride = np.bincount(stride_index, weights=steps_per_track)
+        return int(distinct_strides[steps_per_stride.argmax()])
+
+    # Selecting points and tracks.
+
+    def select_points(self, points: Array) -> "Tracks":
+        """Keep the points that a boolean mask or an array of indices selects.
+
+        Every track keeps its name and its index, even if it loses all its points.
+        """
+        if points.dtype == bool:
+            points = np.flatnonzero(points)
+        fields = self._take_fields(("track_index", *_POINT_FIELDS), points)
+        if self.cuts is not None:
+            # If the point after a cut is dropped, the cut passes to the next point that is kept.
+            n_cuts_so_far = self.cuts.cumsum()[points]
+            fields["cuts"] = np.diff(n_cuts_so_far, prepend=0) > 0
+        return replace(self, **fields)
+
+    def subsample_frames(self, n_frames: int) -> "Tracks":
+        """Keep one frame in every `n_frames`, counted from the first frame of each track."""
+        return self.select_points(self.ages() % n_frames == 0)
+
+    def keep_tracks(self, tracks: Array) -> "Tracks":
+        """Keep the points of the tracks that a boolean mask selects.
+
+        The other tracks stay, with no points, so that the indices of the tracks do not change.
+        To remove tracks altogether, use `take`.
+        """
+        if tracks.all():
+            return self
+        return self.select_points(tracks[self.track_index])
+
+    def take(self, rows: Array) -> "Tracks":
+        """Return only the tracks with the indices `rows`, in that order, and numbered from 0."""
+        n_points = self.n_points[rows]
+        new_starts = n_points.cumsum() - n_points
+        offsets = self.starts[rows] - new_starts
+        points = np.arange(n_points.sum()) + offsets.repeat(n_points)
+
+        track_index = np.arange(len(rows)).repeat(n_points)
+        point_fields = self._take_fields((*_POINT_FIELDS, "cuts"), points)
+        track_fields = self._take_fields(_TRACK_FIELDS, rows)
+        return replace(self, track_index=track_index, **point_fields, **track_fields)
+
+    def sample(self, n_points: float) -> "Tracks":
+        """Return the fewest leading tracks that total `n_points` points, or else every track.
+
+        If the tracks are in the order of `in_canonical_order`, this is a random sample of them.
+        """
+        n_tracks = np.searchsorted(self.starts, n_points)
+        if n_tracks == len(self):
+            return self
+        return self.take(np.arange(n_tracks))
+
+    def _take_fields(self, names: tuple[str, ...], index: Array) -> dict[str, Any]:
+        """Return the entries at `index` of each named field that is not None."""
+        fields = {}
+        for name in names:
+            values = getattr(self, name)
+            if values is not None:
+                fields[name] = values.take(index, axis=0)
+        return fields
+
+    def batches(
+        self, chosen: Array, max_points: int = POINTS_PER_JOB, max_tracks: int = TRACKS_PER_JOB
+    ) -> Iterator[Batch]:
+        """Stack the tracks that the boolean mask `chosen` selects into rectangular arrays.
+
+        Tracks with the same axes and the same pattern of frames go together. A batch holds at most
+        `max_tracks` tracks and `max_points` points, except that a track is never divided.
+        """
+        return make_batches(self, chosen, max_points, max_tracks)
+
+    # Two ways to keep the steps across cuts out of an analysis.
+
+    def split_at_cuts(self) -> tuple["Tracks", Array]:
+        """Make each segment between cuts a track of its own, and drop tracks with no points.
+
+        Returns
+        -------
+        segments : Tracks
+            Each segment has the name of the track that it came from.
+        parents : ndarray of int, shape (n_segments,)
+            The index of that track.
+        """
+        starts_segment = np.diff(self.track_index, prepend=-1) != 0
+        if self.cuts is not None:
+            starts_segment |= self.cuts
+
+        parents = self.track_index[starts_segment]
+        segment_index = starts_segment.cumsum() - 1
+        track_fields = self._take_fields(_TRACK_FIELDS, parents)
+        return replace(self, track_index=segment_index, cuts=None, **track_fields), parents
+
+    def with_cuts_as_gaps(self, gap: int) -> "Tracks":
+        """Replace each cut by a gap of `gap` strides, across which the track does not move.
+
+        This suits methods that give one result for each track and do not use a step across a long
+        gap. They then ignore the steps across cuts, without having to know about cuts.
+        """
+        if self.cuts is None:
+            return self
+        first_points = self.first_points()
+        is_first = first_points == np.arange(len(first_points))
+        follows_cut = self.cuts & ~is_first
+
+        # Rebuild the frames from the interval that leads up to each point.
+        intervals = np.roll(self.intervals, 1).clip(0)
+        intervals[follows_cut] = 0  # The interval across a cut must not affect the stride.
+        strides = self._strides_of(intervals)
+        intervals[follows_cut] = gap * strides[self.track_index[follows_cut]]
+        frames = intervals.cumsum()
+        frames += self.frames[first_points] - frames[first_points]
+
+        # Shift each segment that follows a cut, so that it starts where the previous one ends.
+        boundaries = np.flatnonzero(self.links < 0) + 1
+        segment_starts = boundaries[:-1]
+        segment_stops = boundaries[1:]
+        is_shifted = follows_cut[segment_starts]
+        positions = self.positions.copy()
+        for start, stop in zip(segment_starts[is_shifted], segment_stops[is_shifted], strict=True):
+            positions[start:stop] += positions[start - 1] - positions[start]
+
+        return replace(self, frames=frames, positions=positions, cuts=None)
+
+    # Findings.
+
+    def with_finding(self, finding: Finding, points: Array, code: str) -> "Tracks":
+        """Record `finding` for the data set, and `code` for each track that it affects.
+
+        `points` is a boolean mask of the affected points.
+        """
+        codes = np.full(len(self), "", object) if self.codes is None else self.codes.copy()
+        is_affected = self.reduce_by_track(np.logical_or, points)
+        add_note(codes, is_affected, code)
+        return replace(self, findings=(*self.findings, finding), codes=codes)
 
     def problems(self, fewest_points: int) -> Array:
-        """Return the code of why each track cannot be analysed; it is empty where it can."""
+        """Return, for each track, a code for why it cannot be analysed, or "" if it can.
+
+        A track needs at least `fewest_points` points, and must not repeat a frame.
+        """
         codes = np.full(len(self), "", dtype=object)
         codes[self.n_points < fewest_points] = "too_short"
         codes[self.track_index[self.intervals == 0]] = "repeated_frame"
         return codes
 
     def exclusion_codes(self, fewest_points: int) -> Array:
-        """Return `problems`, with a code too for each track that has no motion to fit."""
+        """Return the codes of `problems`, but also exclude tracks that never move."""
         codes = self.problems(fewest_points)
         codes[(codes == "") & ~self.moves()] = "never_moves"
         return codes
 
-    def moves(self) -> Array:
-        """Tell which tracks have two different positions."""
-        return self.reduce_by_track(
-            np.logical_or, np.logical_or.reduce((abs(self.steps) > 0).T.copy())
-        )
-
-    def batches(
-        self, chosen: Array, most_points: int = _POINTS_PER_JOB, most_tracks: int = _TRACKS_PER_JOB
-    ) -> Iterator[Batch]:
-        """Group the chosen tracks: those with the same axes and the same gaps go together."""
-        rows = np.flatnonzero(chosen & (self.n_points > 0))
-        if not len(rows):
-            return
-        sizes, starts, intervals = self.n_points[rows], self.starts[rows], self.intervals
-        spacing = intervals[starts]
-        changes = (intervals[1:] != intervals[:-1]) & (intervals[1:] >= 0) & (intervals[:-1] >= 0)
-        uneven = self.reduce_by_track(np.logical_or, np.append(False, changes))[rows]
-        # A short track's frames are the bits of one number. A long one with gaps goes alone.
-        if (pattern := uneven).any():
-            bits = self.reduce_by_track(np.add, (1 << np.minimum(self.ages(), 52)).astype(float))[
-                rows
-            ]
-            pattern = np.where(bits < 2**52, bits, -1 - rows) * uneven
-        has_axis = ~np.isnan(self.positions[starts])
-        keys = np.vstack([has_axis.T, pattern, spacing, sizes])
-        order = np.lexsort(keys)
-        for members in np.split(order, np.flatnonzero(np.diff(keys[:, order]).any(axis=0)) + 1):
-            first = members[0]
-            size = sizes[first]
-            frames = self.frames[starts[first] : starts[first] + size] - self.frames[starts[first]]
-            frames //= (stride := int(self.strides[rows[first]]))
-            block = min(max(1, most_points // size), most_tracks)
-            for start in range(0, len(members), block):
-                part = members[start : start + block]
-                positions = self.positions.take(starts[part, None] + np.arange(size), axis=0)
-                if not has_axis[first].all():
-                    positions = positions[..., has_axis[first]]
-                yield Batch(rows[part], frames, positions, stride)
+    # Tables for the user.
 
     def table(self, **columns: Any) -> pd.DataFrame:
-        """Return a result with a row per track, whose ``attrs`` hold the film's findings."""
-        first = {"track": self.names.copy(), "n_points": self.n_points}
-        result = pd.DataFrame(first | columns, index=pd.RangeIndex(len(self)), copy=False)
+        """Build a result with one row for each track, in the order of the user's input.
+
+        The table has the columns ``track`` and ``n_points``, followed by `columns`. Its ``attrs``
+        hold the time between frames and the findings about the whole data set.
+        """
+        all_columns = {"track": self.names.copy(), "n_points": self.n_points, **columns}
+        result = pd.DataFrame(all_columns, index=pd.RangeIndex(len(self)), copy=False)
         result = self.in_original_order(result)
-        scale = {"dt": self.calibration.interval, "time_unit": self.calibration.time}
-        result.attrs = self.attrs | scale | {"findings": self.findings}
+        result.attrs = {
+            **self.attrs,
+            "dt": self.calibration.interval,
+            "time_unit": self.calibration.time,
+            "findings": self.findings,
+        }
         return result
 
     def note_columns(self, codes: Array, fewest_points: int) -> dict[str, Any]:
-        """Return the columns that end a result: what was cleaned and found, and the time's unit."""
+        """Return the last columns of a result: ``note``, ``findings``, ``dt`` and ``time_unit``.
+
+        `codes` holds what the analysis found about each track, and is appended to what cleaning
+        found. `fewest_points` is the limit that the note on a short track quotes.
+        """
         if self.codes is not None:
-            codes = self.codes + np.where((self.codes != "") & (codes != ""), "; ", "") + codes
+            has_both = (self.codes != "") & (codes != "")
+            codes = self.codes + np.where(has_both, CODE_SEPARATOR, "") + codes
         return {
             "note": pd.array(in_words(codes, fewest_points=fewest_points), str),
             "findings": pd.array(codes, str),
@@ -301,36 +442,62 @@ class Tracks:
             "time_unit": self.calibration.time,
         }
 
-    def other_columns(self) -> pd.DataFrame:
-        """Return the user's other columns, with a row per track.
+    def in_original_order(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Sort a table with one row for each track into the order of the user's input."""
+        if self.places is None:
+            return table
+        return table.take(np.argsort(self.places)).reset_index(drop=True)
 
-        A track has its value where that is constant, and else the mean, or NaN if it is text.
+    def other_columns(self) -> pd.DataFrame:
+        """Summarise the remaining columns of the user's table, with one row for each track.
+
+        A value that is constant along a track is kept. Where it varies, a numeric column gets the
+        track's mean, and any other column gets NaN.
         """
         if self.source is None or self.rows is None:
             return pd.DataFrame(index=range(len(self)))
-        label = "track" if "track" in self.source else "particle"
-        others = self.source.drop(columns=[label, "frame", *AXES, *ERRORS], errors="ignore")
-        columns = {}
-        for name, column in others.iloc[self.rows].items():
-            constant = comparable(column).groupby(self.track_index).nunique() <= 1
-            value = column.groupby(self.track_index).first()
-            if pd.api.types.is_numeric_dtype(column) and not constant.all():
-                value = column.astype(float).groupby(self.track_index).mean()
-            else:
-                value = value.where(constant)
-            columns[name] = value
-        return self.in_original_order(pd.DataFrame(columns).reindex(range(len(self))))
+        used = [track_column(self.source), "frame", *AXES, *ERRORS]
+        others = self.source.drop(columns=used, errors="ignore").iloc[self.rows]
+
+        summaries = {
+            name: _summarise_by_track(column, self.track_index) for name, column in others.items()
+        }
+        table = pd.DataFrame(summaries).reindex(range(len(self)))
+        return self.in_original_order(table)
 
     def to_table(self) -> pd.DataFrame:
-        """Return the user's table with these positions in it. All else in it stays as it was."""
+        """Return the tracks as a table with one row for each point.
+
+        If they came from a table, the result is a copy of it with the current positions written
+        in. Its other columns, and the rows of any points that were dropped, are unchanged.
+        """
+        coordinates = dict(zip(self.axes, self.positions.T, strict=False))
         if self.source is None or self.rows is None:
-            axes = dict(zip(self.axes, self.positions.T, strict=False))
-            return pd.DataFrame(
-                {"track": self.names[self.track_index], "frame": self.frames, **axes}
-            )
+            names = self.names[self.track_index]
+            return pd.DataFrame({"track": names, "frame": self.frames, **coordinates})
+
         table = self.source.copy()
-        for name, axis in zip(self.axes, self.positions.T, strict=False):
-            values, known = table[name].to_numpy(float, True, np.nan), ~np.isnan(axis)
-            values[self.rows[known]] = axis[known]
-            table[name] = values
+        for axis, current in coordinates.items():
+            values = table[axis].to_numpy(float, copy=True, na_value=np.nan)
+            is_known = ~np.isnan(current)
+            values[self.rows[is_known]] = current[is_known]
+            table[axis] = values
         return table
+
+
+def track_column(table: pd.DataFrame) -> str:
+    """Return the heading of the column that names the tracks. trackpy calls it ``particle``."""
+    return "track" if "track" in table else "particle"
+
+
+def as_hashable(column: pd.Series) -> pd.Series:
+    """Convert a column of arbitrary objects to text, because pandas cannot group by lists."""
+    return column.astype(str) if column.dtype == object else column
+
+
+def _summarise_by_track(column: pd.Series, track_index: Array) -> pd.Series:
+    """Reduce a column to one value for each track, as `Tracks.other_columns` describes."""
+    is_constant = as_hashable(column).groupby(track_index).nunique() <= 1
+    if pd.api.types.is_numeric_dtype(column) and not is_constant.all():
+        return column.astype(float).groupby(track_index).mean()
+    return column.groupby(track_index).first().where(is_constant)

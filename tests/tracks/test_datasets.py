@@ -23,14 +23,18 @@ def test_an_unknown_name_is_refused_with_the_known_ones(name):
         anodiff.data_path(name)
 
 
-def test_the_tracks_lie_on_the_spots_of_the_film():
-    film = tifffile.imread(anodiff.data_path("telomere_film"))
+def test_the_tracks_lie_on_the_spots_of_the_movie():
+    movie = tifffile.imread(anodiff.data_path("telomere_film"))
     table = pd.read_csv(anodiff.data_path("telomeres"))
-    row, column = ((table[axis] / 0.11).round().astype(int) for axis in ("y (µm)", "x (µm)"))
-    assert film.shape == (200, 133, 162)
+    pixel_size = 0.11
+    row = (table["y (µm)"] / pixel_size).round().astype(int)
+    column = (table["x (µm)"] / pixel_size).round().astype(int)
+
+    assert movie.shape == (200, 133, 162)
     assert np.allclose(table["time (s)"], 0.05 * table["frame"])
-    # One pixel of a dim spot can sink into the noise of 2 counts; a track's mean cannot.
-    table["height"] = film[table["frame"], row, column] - np.median(film)
+
+    # The noise of 2 counts can hide one pixel of a dim spot, so each track's mean is tested.
+    table["height"] = movie[table["frame"], row, column] - np.median(movie)
     assert table.groupby("track")["height"].mean().min() > 8
 
 

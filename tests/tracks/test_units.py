@@ -1,3 +1,5 @@
+"""Units are recognised in their various spellings, and converted."""
+
 import pytest
 
 from anodiff.tracks.units import Calibration, factor, is_length, is_time, usual_spelling
@@ -18,15 +20,24 @@ from anodiff.tracks.units import Calibration, factor, is_length, is_time, usual_
         (None, "s", None),
     ],
 )
-def test_factors(unit, target, expected):
+def test_conversion_factors(unit, target, expected):
     assert factor(unit, target) == pytest.approx(expected)
 
 
-def test_kinds_and_unknown_units():
-    assert [(is_length(u), is_time(u)) for u in ("pixel", "msec", "°C")] == [(1, 0), (0, 1), (0, 0)]
+@pytest.mark.parametrize(
+    ("unit", "length", "time"),
+    [("pixel", True, False), ("msec", False, True), ("°C", False, False)],
+)
+def test_lengths_and_times_are_recognised(unit, length, time):
+    assert is_length(unit) == length
+    assert is_time(unit) == time
+
+
+def test_an_unknown_unit_is_kept():
     assert usual_spelling(" inch ") == "inch"
 
 
 def test_the_callers_dt_is_in_seconds():
-    found = Calibration.from_attrs({"dt": 10, "time_unit": "msec", "space_unit": "micron"})
-    assert (found, found.with_dt(2)) == (Calibration(10, "ms", "µm"), Calibration(2, "s", "µm"))
+    calibration = Calibration.from_attrs({"dt": 10, "time_unit": "msec", "space_unit": "micron"})
+    assert calibration == Calibration(10, "ms", "µm")
+    assert calibration.with_dt(2) == Calibration(2, "s", "µm")
