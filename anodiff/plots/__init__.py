@@ -1,4 +1,12 @@
-"""The book's plotting helpers, and the figure that ``anodiff analyze`` writes."""
+"""Plotting helpers for the book, and the style that all the package's figures share.
+
+- `style`: the colours and matplotlib settings, error bands, and logarithmic axes.
+- `tables`: tables of scores, as text with sampling errors or as a heat map.
+- `confusion`: the confusion matrix of a classifier.
+- `flipbook`: a figure with a slider, which needs no running Python.
+
+Figures of a particular result are drawn by the folder that computes that result.
+"""
 
 from anodiff.plots.confusion import confusion
 from anodiff.plots.flipbook import flipbook

@@ -1,4 +1,4 @@
-"""The confusion matrix of a classifier."""
+"""Draw the confusion matrix of a classifier of the five anomalous models."""
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,20 @@ from anodiff.plots.tables import score_map
 
 
 def confusion(ax: Axes, truth: ArrayLike, answers: ArrayLike) -> Axes:
-    """Show, for each true model, the percentage of its tracks given each answer.
+    """Draw a confusion matrix, with a row for each true model and a column for each answer.
+
+    Each cell shows the percentage of that row's tracks that were given that answer.
+
+    Parameters
+    ----------
+    ax : matplotlib.axes.Axes
+        The axes to draw on.
+    truth, answers : sequence of str
+        The true and the predicted model of each track: "attm", "ctrw", "fbm", "lw" or "sbm".
+
+    Returns
+    -------
+    matplotlib.axes.Axes
 
     Examples
     --------
@@ -19,9 +32,11 @@ def confusion(ax: Axes, truth: ArrayLike, answers: ArrayLike) -> Axes:
     >>> ax.texts[0].get_text()
     '100'
     """
-    shares = pd.crosstab(np.asarray(truth), np.asarray(answers), normalize="index")
-    percent = 100 * shares.reindex(index=MODELS, columns=MODELS, fill_value=0)
-    score_map(ax, percent.rename(index=str.upper, columns=str.upper), 0, 100, digits=0)
+    fractions = pd.crosstab(np.asarray(truth), np.asarray(answers), normalize="index")
+    fractions = fractions.reindex(index=MODELS, columns=MODELS, fill_value=0)
+    percentages = 100 * fractions.rename(index=str.upper, columns=str.upper)
+
+    score_map(ax, percentages, low=0, high=100, digits=0)
     ax.tick_params(axis="x", rotation=45)
     ax.set(xlabel="answer", ylabel="true model", aspect=1)
     return ax

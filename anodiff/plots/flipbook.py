@@ -1,4 +1,8 @@
-"""A figure with a slider, which works in a notebook and in a static page."""
+"""A figure with a slider, which works both in a notebook and on a static web page.
+
+Every state of the figure is drawn in advance and embedded in the HTML as an image. The slider only
+switches between the images, so it needs no running Python.
+"""
 
 import base64
 import html
@@ -9,9 +13,14 @@ from typing import Any, NamedTuple
 
 from matplotlib.figure import Figure
 
-# The handlers are inline so that each output stands alone. Only the slider's handler sets the
-# picture, and autocomplete="off" stops a browser from moving the slider when the page is reloaded.
-_PAGE = """<div class="flipbook" data-frames='{frames}'>
+# The page has an image, a button and a slider. The button starts or stops a timer that advances
+# the slider every 250 ms. The slider's handler shows the matching image, and stops the timer if
+# the user moved the slider.
+#
+# The handlers are inline, so that each output works without any other script. The attribute
+# autocomplete="off" stops a browser from restoring the slider's position, but not the image,
+# when the page is reloaded. Doubled braces are literal braces for `str.format`.
+_HTML_TEMPLATE = """<div class="flipbook" data-frames='{frames}'>
 <img src="{first}" alt="{alt}" style="max-width:100%"><br>
 <button type="button" style="min-width:5em" onclick="
 const slider = this.parentNode.querySelector('input');
@@ -31,7 +40,7 @@ book.querySelector('img').src = book.frames[this.value]"> {label}
 
 
 class Flipbook(NamedTuple):
-    """HTML that Jupyter displays."""
+    """The HTML of a figure with a slider. Jupyter displays it when it is a cell's last value."""
 
     page: str
 
@@ -45,9 +54,27 @@ class Flipbook(NamedTuple):
 def flipbook(
     figure: Figure, draw: Callable[[Any], object], values: Iterable[Any], label: str, alt: str
 ) -> Flipbook:
-    """Call `draw` with each value, and show the states of `figure` on a slider named `label`.
+    """Draw a figure once for each value, and show the results with a slider.
 
-    A button plays and pauses them. Moving the slider pauses them too.
+    A button plays and pauses the sequence. Moving the slider also pauses it.
+
+    Parameters
+    ----------
+    figure : matplotlib.figure.Figure
+        The figure that `draw` changes.
+    draw : callable
+        ``draw(value)`` updates the figure for one value. The figure is not cleared between calls.
+    values : iterable
+        One value for each position of the slider.
+    label : str
+        The text beside the slider.
+    alt : str
+        A description of the figure, for readers who cannot see it.
+
+    Returns
+    -------
+    Flipbook
+        An object that Jupyter displays as HTML.
 
     Examples
     --------
@@ -59,12 +86,25 @@ def flipbook(
     frames = []
     for value in values:
         draw(value)
-        image = io.BytesIO()
-        figure.savefig(image, format="webp")
-        figure.set_layout_engine("none")  # keeps the axes still from one frame to the next
-        frames.append(f"data:image/webp;base64,{base64.b64encode(image.getvalue()).decode()}")
+        frames.append(_as_data_url(figure))
+        # Keep the layout of the first frame, so that the axes do not shift between frames.
+        figure.set_layout_engine("none")
     if not frames:
-        raise ValueError("a flipbook needs at least one value to draw")
-    text = {"alt": html.escape(alt), "label": html.escape(label)}
-    page = _PAGE.format(frames=json.dumps(frames), first=frames[0], last=len(frames) - 1, **text)
+        raise ValueError("values is empty, but a flipbook needs at least one value to draw.")
+
+    page = _HTML_TEMPLATE.format(
+        frames=json.dumps(frames),
+        first=frames[0],
+        last=len(frames) - 1,
+        alt=html.escape(alt),
+        label=html.escape(label),
+    )
     return Flipbook(page)
+
+
+def _as_data_url(figure: Figure) -> str:
+    """Render a figure as a WebP image, encoded so that it can be embedded in HTML."""
+    image = io.BytesIO()
+    figure.savefig(image, format="webp")
+    encoded = base64.b64encode(image.getvalue()).decode()
+    return f"data:image/webp;base64,{encoded}"

@@ -1,3 +1,5 @@
+"""Heat maps show the right numbers in the right cells."""
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -7,12 +9,17 @@ from anodiff.plots.tables import score_map
 
 
 def test_confusion_has_a_row_of_percentages_for_each_true_model():
-    truth, answers = ["ctrw"] * 4 + ["lw"], ["ctrw", "ctrw", "ctrw", "attm", "fbm"]
+    truth = ["ctrw", "ctrw", "ctrw", "ctrw", "lw"]
+    answers = ["ctrw", "ctrw", "ctrw", "attm", "fbm"]
+
     ax = confusion(Figure().subplots(), truth, answers)
-    expected = np.zeros((5, 5))
-    expected[1, :2], expected[3, 2] = (25, 75), 100
+
+    expected = np.zeros((5, 5))  # The order is ATTM, CTRW, FBM, LW and SBM.
+    expected[1, :2] = [25, 75]
+    expected[3, 2] = 100
     assert [float(text.get_text()) for text in ax.texts] == expected.ravel().tolist()
-    assert [label.get_text() for label in ax.get_yticklabels()][1::2] == ["CTRW", "LW"]
+    row_labels = [label.get_text() for label in ax.get_yticklabels()]
+    assert row_labels == ["ATTM", "CTRW", "FBM", "LW", "SBM"]
 
 
 def test_score_map_shades_by_the_given_range_and_not_by_the_data():
