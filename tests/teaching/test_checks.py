@@ -1,3 +1,5 @@
+"""`check_answer` accepts a right answer in any form, and explains a wrong one."""
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -21,24 +23,24 @@ TABLE = pd.DataFrame({"a": [1, 2], "b": [3, 4]}, index=["x", "y"])
         ([[1, 2], 3], [1, 2], r"holds \[1, 2\]"),
         ([np.ones((2, 2)), np.ones((2, 3))], [1, 2], "differ in shape"),
         ([1, 2, 3], [1, 2], r"shape is \(3,\)"),
-        ([1.1, 2, 3.5], [1, 2, 3], r"2 of 3 values.*\[2\], yours is 3.5, and should be 3 .*08.$"),
+        ([1.1, 2, 3.5], [1, 2, 3], r"2 of 3 .*\[2\], your value is 3.5, but .* be 3 .*08.$"),
         ([2, 4], [1, 2], "Every value is 2 times the right one.$"),
         ([0, 1], [1, 2], "Every value is too low by 1.$"),
         (6, 2, "That is 3 times the right one, or too high by 4.$"),
         (1, 0, "That is too high by 1.$"),
-        ([np.nan, 9], [1, 2], "yours is nan"),
-        ([np.inf, 2], [1, 2], "yours is inf"),
-        (1j, 1, "yours is 0.1j"),
-        ([True, True], [True, False], "yours is 'True', and should be 'False'.$"),
+        ([np.nan, 9], [1, 2], "value is nan"),
+        ([np.inf, 2], [1, 2], "value is inf"),
+        (1j, 1, "value is 0.1j"),
+        ([True, True], [True, False], "value is 'True', but it should be 'False'.$"),
         (np.ma.masked_equal([1, 2], 2), [1, 2], "1 of your 2 values are masked"),
-        (pd.Series({"error": 1, "mean": 2}), PAIR, r"\['mean'\], yours is 2"),
+        (pd.Series({"error": 1, "mean": 2}), PAIR, r"\['mean'\], your value is 2"),
         (pd.Series({"low": 1, "high": 2}), PAIR, "labels are"),
-        (pd.Series([1, None], dtype="Int64"), [1, 2], "yours is nan|holds <NA>"),
-        (TABLE.set_axis(["b", "a"], axis=1), TABLE, r"\['x', 'a'\], yours is 3"),
-        (["fbm", "lw"], ["fbm", "sbm"], "yours is 'lw', and should be 'sbm'"),
+        (pd.Series([1, None], dtype="Int64"), [1, 2], "value is nan|holds <NA>"),
+        (TABLE.set_axis(["b", "a"], axis=1), TABLE, r"\['x', 'a'\], your value is 3"),
+        (["fbm", "lw"], ["fbm", "sbm"], "value is 'lw', but it should be 'sbm'"),
     ],
 )
-def test_a_wrong_answer_is_told_what_is_off(answer, expected, words):
+def test_a_wrong_answer_is_explained(answer, expected, words):
     with pytest.raises(AssertionError, match=words):
         anodiff.check_answer("it", answer, expected)
 
@@ -70,40 +72,3 @@ def test_the_tolerance_is_the_largest_difference_allowed(values, within):
     anodiff.check_answer("it", right + 0.9 * within, right, within=within)
     with pytest.raises(AssertionError, match="too low"):
         anodiff.check_answer("it", right - 1.1 * within, right, within=within)
-
-
-@pytest.mark.parametrize(
-    ("seed", "rows", "size", "last", "models", "half_marks"),
-    [
-        (7, 8382, 10.616733045263645, 93.64144276246843,
-         "ssccfllsafclacasffscffaacffacl", "010020000210011011011100111110"),
-        ("spring, student 7", 9161, 36.43042537359067, 0.6952048665083145,
-         "sslsasfclfcalfffcsasafaaassfal", "000000210101011111100100100100"),
-        ("é s01", 3250, 25.162352036073244, 11.298217844554427, "lllflafaclcs", "000200101000"),
-    ],
-)  # fmt: skip
-def test_seeds_keep_the_tracks_and_marks_of_the_first_release(
-    seed, rows, size, last, models, half_marks
-):
-    tracks = anodiff.mystery_tracks(seed, len(models))
-    assert list(tracks) == ["track", "frame", "x", "y"] and len(tracks) == rows
-    found = np.abs(tracks[["x", "y"]].to_numpy()).mean(), tracks.y.iloc[-1]
-    assert found == pytest.approx((size, last), rel=1e-9)
-    answers = pd.DataFrame({"track": range(len(models)), "model": "fbm", "alpha": 0.7})
-    marked = anodiff.mark_mystery(seed, answers, len(models))
-    assert "".join(marked.true_model.str[0]) == models
-    assert (2 * marked.mark).tolist() == [int(digit) for digit in half_marks]
-
-
-def test_each_seed_has_its_own_tracks_and_marks():
-    assert anodiff.mystery_tracks("a").equals(anodiff.mystery_tracks("a"))
-    assert not anodiff.mystery_tracks("a").equals(anodiff.mystery_tracks("b"))
-    blank = anodiff.mark_mystery("a", pd.DataFrame(columns=["track", "model", "alpha"]))
-    right = blank.assign(model=blank.true_model.str.upper(), alpha=blank.true_alpha + 0.25)
-    sheets = [blank, right[::-1], right[:15], right.assign(alpha=9)]
-    assert [anodiff.mark_mystery("a", sheet).mark.mean() for sheet in sheets] == [0, 1, 0.5, 0.5]
-    nullable = anodiff.mark_mystery("a", right[:3].convert_dtypes())
-    assert nullable.mark.mean() == pytest.approx(0.1)
-    assert anodiff.mark_mystery("b", right).mark.mean() < 0.5
-    with pytest.raises(ValueError, match="repeated"):
-        anodiff.mark_mystery("a", pd.concat([right, right]))

@@ -1,3 +1,5 @@
+"""A public function refuses a bad argument with an error that names it."""
+
 import inspect
 
 import numpy as np
@@ -7,12 +9,26 @@ import anodiff
 
 TRACKS = anodiff.simulate("fbm", 1, 20, n_tracks=2, dim=2, rng=0)
 STEPS = anodiff.fgn(0.5, 64, rng=0)[0]
-OF_TRACKS = "fit_fbm classify classify_spectral remove_drift spectral_features msd_exponent observe"
-OF_STEPS = "hurst_naive hurst_least_squares hurst_network hurst_posterior sample_acvf"
-CALLS = {
-    **{name: {"tracks": TRACKS} for name in [*OF_TRACKS.split(), "pooled_msd", "ensemble_msd"]},
-    **{name: {"steps": STEPS} for name in OF_STEPS.split()},
-    **{name: {"series": STEPS} for name in ("bispectrum", "mean_bispectrum", "music_kurtosis")},
+
+# A valid set of arguments for each function.
+VALID_ARGUMENTS = {
+    "fit_fbm": {"tracks": TRACKS},
+    "classify": {"tracks": TRACKS},
+    "classify_spectral": {"tracks": TRACKS},
+    "remove_drift": {"tracks": TRACKS},
+    "spectral_features": {"tracks": TRACKS},
+    "msd_exponent": {"tracks": TRACKS},
+    "observe": {"tracks": TRACKS},
+    "pooled_msd": {"tracks": TRACKS},
+    "ensemble_msd": {"tracks": TRACKS},
+    "hurst_naive": {"steps": STEPS},
+    "hurst_least_squares": {"steps": STEPS},
+    "hurst_network": {"steps": STEPS},
+    "hurst_posterior": {"steps": STEPS},
+    "sample_acvf": {"steps": STEPS},
+    "bispectrum": {"series": STEPS},
+    "mean_bispectrum": {"series": STEPS},
+    "music_kurtosis": {"series": STEPS},
     "fgn": {"hurst": 0.5, "n_steps": 9},
     "fgn_acvf": {"hurst": 0.5, "n_lags": 4},
     "simulate": {"model": "fbm", "alpha": 1, "n_steps": 9},
@@ -21,13 +37,15 @@ CALLS = {
 }
 
 
-@pytest.mark.parametrize("name", CALLS)
+@pytest.mark.parametrize("name", VALID_ARGUMENTS)
 @pytest.mark.parametrize("nonsense", ["nonsense", [[1.5, 2], [3]], {"a": 1}, 1j], ids=str)
 def test_nonsense_gets_an_error_that_names_its_argument(name, nonsense):
     function = getattr(anodiff, name)
     for argument in inspect.signature(function).parameters:
-        with pytest.raises((TypeError, ValueError), match=argument.removesuffix("s")):
-            function(**CALLS[name] | {argument: nonsense})
+        arguments = VALID_ARGUMENTS[name] | {argument: nonsense}
+        singular = argument.removesuffix("s")  # An error about `lags` may speak of one lag.
+        with pytest.raises((TypeError, ValueError), match=singular):
+            function(**arguments)
 
 
 @pytest.mark.parametrize("argument", ["dt", "noise", "exposure"])
