@@ -24,8 +24,9 @@ from anodiff.tracks.findings import Finding
 
 SURE = 0.9  # the probability from which tracks are called anomalous, or not anomalous
 NEAR_ONE = 0.2  # an exponent within this distance of 1 is at most weakly anomalous
-# Weakly anomalous FBM is the commonest case in cells, but is rare among the network's training
+# Weak subdiffusion is the commonest case in cells, but is rare among the network's training
 # examples, which have no exponent within 0.13 of 1. So its prior probability is raised this much.
+# Weak superdiffusion gets no such factor: it is rare, and a slow camera can imitate it.
 WEAK_FBM_PRIOR_FACTOR = 4
 MIN_STILL_POINTS = 40  # more points that never move are immobile, though they have no step to fit
 
@@ -152,9 +153,9 @@ def _posterior(fitter: Fitter) -> tuple[dict[str, float], tuple[Finding, ...]]:
 
 
 def _with_prior_for_weak_fbm(prediction: Prediction) -> dict[str, float]:
-    """Reweight the network's probabilities to a prior with more FBM near an exponent of 1."""
+    """Reweight the network's probabilities to a prior with more weakly subdiffusive FBM."""
     alpha = prediction.alphas["fbm"]
-    p_weak = float(alpha.cdf(1 + NEAR_ONE) - alpha.cdf(1 - NEAR_ONE))
+    p_weak = float(alpha.cdf(1) - alpha.cdf(1 - NEAR_ONE))
     weights = dict(prediction.probabilities)
     weights["fbm"] *= (1 - p_weak) + WEAK_FBM_PRIOR_FACTOR * p_weak
     total = sum(weights.values())
