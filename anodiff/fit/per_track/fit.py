@@ -1,16 +1,20 @@
-"""Fit FBM to each of many measured tracks."""
+"""`fit_fbm`: estimate the exponent and the diffusivity of each of many measured tracks.
+
+This module handles the bookkeeping. It scales each track to steps of size 1, groups the tracks so
+that their posteriors can be computed together (see `posterior.py`), and restores the units.
+"""
 
 from collections import defaultdict
 from itertools import chain
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from anodiff.fit.likelihood.pieces import cut_tracks
+from anodiff.fit.likelihood.pieces import CutTracks, cut_tracks
 from anodiff.fit.likelihood.spectrum import MAX_PIECE_STEPS
-from anodiff.fit.per_track.marginals import resolution, track_posterior
-from anodiff.fit.per_track.misfit import spread_misfits, step_misfits
+from anodiff.fit.per_track.misfit import spectrum_misfits, step_misfits
+from anodiff.fit.per_track.posterior import resolution, track_posterior
 from anodiff.io.cleaning.clean import Cleaning, prepare
 from anodiff.tracks import Batch, TrackInput, in_jobs
 from anodiff.tracks.findings import add_note
@@ -18,15 +22,42 @@ from anodiff.utils.parallel import run_jobs
 from anodiff.utils.quantiles import MEDIAN_AND_INTERVAL
 from anodiff.utils.validation import Array, check_choice, check_exposure, check_positive
 
-FEWEST_POINTS = 5
+MIN_POINTS = 5  # four steps, which is one more than the three unknowns: α, K and the noise
 COLUMNS = (
-    *("alpha", "alpha_low", "alpha_high"),
-    *("diffusivity", "diffusivity_low", "diffusivity_high", "noise"),
+    "alpha",
+    "alpha_low",
+    "alpha_high",
+    "diffusivity",
+    "diffusivity_low",
+    "diffusivity_high",
+    "noise",
 )
-_TRACKS_IN_CACHE = 64
-_ROUNDING = 1e-14  # of the largest coordinate: some tens of the last digit of a double
-_UNFIT = ("only_drift", "too_sparse")
-_Fitted = tuple[Array, Any, dict[str, Any]]  # some rows, their values, and which have each code
+TRACKS_PER_GROUP = 64  # the grids of this many tracks fit into the processor's cache
+# Steps smaller than this fraction of the largest coordinate are floating-point rounding errors.
+ROUNDING_ERROR = 1e-14
+
+
+class _Options(NamedTuple):
+    """The arguments of `fit_fbm` that the jobs need."""
+
+    dt: float
+    noise: float | None
+    exposure: float | None
+    drift: bool
+
+
+class _ScaledBatch(NamedTuple):
+    """Some tracks with the same frames, each in units of its own typical step."""
+
+    rows: Array  # the tracks' indices in the whole data set
+    step_sizes: Array
+    cut: CutTracks
+
+
+class _JobResult(NamedTuple):
+    rows: Array
+    values: Array | float  # (len(rows), len(COLUMNS)), or NaN if these tracks have no fit
+    flags: dict[str, Array | bool]  # for each finding's code, which of these tracks have it
 
 
 def fit_fbm(
@@ -40,38 +71,43 @@ def fit_fbm(
 ) -> pd.DataFrame:
     """Estimate each track's exponent and diffusivity, allowing for noise, blur and gaps.
 
+    Each track is modelled as fractional Brownian motion (FBM), seen through a camera with
+    localisation error and motion blur. The results are posterior medians and credible intervals.
+
     Parameters
     ----------
     tracks : array, list of arrays or DataFrame
-        An array ``(n_tracks, n_points, dim)``, a list of ``(n_points, dim)`` arrays, or a table
-        with the columns ``track`` (or ``particle``), ``frame``, ``x`` and perhaps ``y`` and ``z``.
-        Absent frames and NaN positions count as missing. A list of tables serves too.
+        An array of shape ``(n_tracks, n_points, dim)``; a list of arrays of shape
+        ``(n_points, dim)``; a table with the columns ``track`` (or ``particle``), ``frame``, ``x``
+        and optionally ``y`` and ``z``; or a list of such tables. Absent frames and NaN positions
+        count as missing.
     dt : float, optional
-        Seconds between frames. By default the file's interval, if `read_tracks` found one, and
-        else time is in frames.
+        The time between frames, in seconds. By default it is the interval that `read_tracks` found
+        in the file. If there is none, time is counted in frames.
     noise : float, optional
-        Standard deviation of the localisation error per coordinate, in the positions' unit.
-        By default it is integrated out, even if the table has ``x_error``: a noise that is given
-        a fifth too low does more harm than one that is not given.
+        The standard deviation of the localisation error along one axis, in the unit of the
+        positions. By default it is unknown, and is integrated out. That holds even if the table has
+        a column ``x_error``, because a value that is 20 % too low does more harm than no value.
     exposure : float, optional
-        Share of each frame for which the shutter is open. By default it is integrated out.
+        The fraction of each frame for which the shutter is open. By default it is integrated out.
     drift : bool
         Whether each track may have a constant velocity of its own.
     clean : bool or list of {"absent", "drift", "jumps"}
-        What is done first: dropping what a tracker wrote for an absent spot, such as (0, 0) or
-        an interpolated or held position; removing the drift that the tracks share; and cutting at
-        jumps that the motion cannot explain. A track that is cut keeps one row, which is fitted
-        from all its pieces.
+        The cleaning that is done first. "absent" drops the positions that a tracker wrote for an
+        absent spot, such as (0, 0) or an interpolated position. "drift" subtracts the motion that
+        all the tracks share. "jumps" cuts tracks at jumps that their motion cannot explain. A
+        track that is cut still gets one row, which is fitted from all its pieces.
 
     Returns
     -------
     DataFrame
-        A row per track: ``track``, ``n_points``, the posterior medians ``alpha``,
-        ``diffusivity`` and ``noise``, the 95 % intervals of the first two (``_low``, ``_high``),
-        ``note``, its codes in ``findings``, ``dt``, ``time_unit`` and ``diffusivity_unit``. The
-        diffusivity is the K of MSD = 2 dim K t^alpha. A track of fewer than 5 points gets NaN,
-        and the note says so; it also says what was cleaned, and when FBM does not fit.
-        ``attrs["findings"]`` counts what was cleaned in the whole film.
+        A row per track, with the columns ``track`` and ``n_points``; the posterior medians
+        ``alpha``, ``diffusivity`` and ``noise``; the 95 % intervals of the first two (ending in
+        ``_low`` and ``_high``); a ``note``, and its codes in ``findings``; and ``dt``,
+        ``time_unit`` and ``diffusivity_unit``. The diffusivity is the K in
+        MSD = 2 · dim · K · t^alpha. A track of fewer than 5 points gets NaN. The note says why a
+        track has no fit, what was cleaned, and whether the track differs from FBM.
+        ``attrs["findings"]`` says what was cleaned in the whole data set.
 
     Examples
     --------
@@ -83,78 +119,116 @@ def fit_fbm(
     check_positive("noise", noise, or_zero=True)
     check_exposure(exposure)
     check_choice("drift", drift, (False, True))
-    # The likelihood takes the two sides of so long a gap for separate pieces.
-    found = prepare(tracks, dt, clean).with_cuts_as_gaps(MAX_PIECE_STEPS + 1)
-    codes = found.exclusion_codes(FEWEST_POINTS)
-    usable, known = codes == "", (found.calibration.interval, noise, exposure, bool(drift))
-    jobs = [(batches, *known) for batches in in_jobs(found.batches(usable))]
-    values = np.full((len(found), len(COLUMNS)), np.nan)
-    misfits = defaultdict(
-        lambda: np.zeros(len(found), bool), step_misfits(found.keep_tracks(usable))
-    )
-    for rows, fitted, more in chain(*run_jobs(_fit_job, jobs, "Fitting FBM")):
-        values[rows] = fitted
-        for code, shown in more.items():
-            misfits[code][rows] = shown
-    for code, shown in misfits.items():
-        add_note(codes, shown & (np.isfinite(values[:, 0]) | (code in _UNFIT)), code)
-    return found.table(
+    cleaned = prepare(tracks, dt, clean)
+    # The likelihood treats the two sides of so long a gap as separate pieces.
+    cleaned = cleaned.with_cuts_as_gaps(MAX_PIECE_STEPS + 1)
+    codes = cleaned.exclusion_codes(MIN_POINTS)
+    is_usable = codes == ""
+
+    options = _Options(cleaned.calibration.interval, noise, exposure, bool(drift))
+    jobs = [(batches, options) for batches in in_jobs(cleaned.batches(is_usable))]
+    results = chain.from_iterable(run_jobs(_fit_batches, jobs, "Fitting FBM"))
+
+    values = np.full((len(cleaned), len(COLUMNS)), np.nan)
+    flags = step_misfits(cleaned.keep_tracks(is_usable))
+    for result in results:
+        values[result.rows] = result.values
+        for code, is_flagged in result.flags.items():
+            if code not in flags:
+                flags[code] = np.zeros(len(cleaned), bool)
+            flags[code][result.rows] = is_flagged
+
+    # A track without a fit is told why it has none, but not how it differs from FBM.
+    has_fit = np.isfinite(values[:, 0])
+    for code, is_flagged in flags.items():
+        explains_missing_fit = code in ("only_drift", "too_sparse")
+        add_note(codes, is_flagged if explains_missing_fit else is_flagged & has_fit, code)
+
+    return cleaned.table(
         **dict(zip(COLUMNS, values.T, strict=True)),
-        **found.note_columns(codes, FEWEST_POINTS),
-        diffusivity_unit=found.calibration.unit("{space}^2/{time}^alpha"),
+        **cleaned.note_columns(codes, MIN_POINTS),
+        diffusivity_unit=cleaned.calibration.unit("{space}^2/{time}^alpha"),
     )
 
 
-def _fit_job(
-    batches: list[Batch], dt: float, noise: float | None, exposure: float | None, drift: bool
-) -> list[_Fitted]:
-    """Tracks whose gaps differ are cut one by one, but their posteriors are summed together."""
-    groups, results, n_done = defaultdict(list), [], 0
-    calibrated = None not in (noise, exposure)
+def _fit_batches(batches: list[Batch], options: _Options) -> list[_JobResult]:
+    """Fit the tracks of one job.
+
+    Tracks whose gaps differ must be prepared separately. Their posteriors can still be computed
+    together, so they are gathered into groups that share a stride and a grid.
+    """
+    camera_known = options.noise is not None and options.exposure is not None
+    results = []
+    groups = defaultdict(list)
+    n_grouped = 0
     for rows, frames, positions, stride in batches:
-        dim = positions.shape[2]
-        scaled, sizes = _in_steps(frames, positions, drift)
-        if drift:
-            results.append((rows[sizes == 0], np.nan, {"only_drift": True}))
-            rows, scaled, sizes = (values[sizes > 0] for values in (rows, scaled, sizes))
-        for start in range(0, len(rows), _TRACKS_IN_CACHE):
-            part = slice(start, start + _TRACKS_IN_CACHE)
-            cut = cut_tracks(frames, scaled[part], drift, calibrated=calibrated)
-            if (n_data := cut.n_data) < dim * (FEWEST_POINTS - 2):
-                results.append((rows[part], np.nan, {"too_sparse": True}))
+        scaled, step_sizes = _scale_to_unit_steps(frames, positions, options.drift)
+        if options.drift:
+            moves = step_sizes > 0
+            results.append(_JobResult(rows[~moves], np.nan, {"only_drift": True}))
+            rows = rows[moves]
+            scaled = scaled[moves]
+            step_sizes = step_sizes[moves]
+
+        min_data = positions.shape[2] * (MIN_POINTS - 2)
+        for start in range(0, len(rows), TRACKS_PER_GROUP):
+            part = slice(start, start + TRACKS_PER_GROUP)
+            cut = cut_tracks(frames, scaled[part], options.drift, calibrated=camera_known)
+            if cut.n_data < min_data:
+                results.append(_JobResult(rows[part], np.nan, {"too_sparse": True}))
                 continue
-            key = stride, resolution(n_data), n_done // _TRACKS_IN_CACHE
-            groups[key].append((rows[part], sizes[part], cut))
-            n_done += len(rows[part])
-    fitted = (_fit_group(group, key[0], dt, noise, exposure) for key, group in groups.items())
-    return [*results, *fitted]
+            key = (stride, resolution(cut.n_data), n_grouped // TRACKS_PER_GROUP)
+            groups[key].append(_ScaledBatch(rows[part], step_sizes[part], cut))
+            n_grouped += len(rows[part])
+
+    for (stride, _, _), group in groups.items():
+        results.append(_fit_group(group, stride, options))
+    return results
 
 
-def _in_steps(frames: Array, positions: Array, drift: bool) -> tuple[Array, Array]:
-    """Return the tracks in units of their own steps, and those units; 0 if all is drift."""
-    moved = positions
-    if drift:  # the likelihood ignores this line, but would lose digits to it
-        moved = moved - (moved[:, -1:] - moved[:, :1]) * (frames / frames[-1])[:, None]
-    steps = (moved[:, 1:] - moved[:, :-1]).reshape(len(moved), -1)
+def _scale_to_unit_steps(frames: Array, positions: Array, drift: bool) -> tuple[Array, Array]:
+    """Divide each track by its root mean square step. Return the scaled tracks, and those sizes.
+
+    `positions` has shape (n_tracks, n_points, dim). A track that only drifts gets the size 0.
+    """
+    scaled = positions
+    if drift:
+        # The likelihood ignores a steady velocity, but a large one would cost it precision.
+        end_to_end = positions[:, -1:] - positions[:, :1]
+        scaled = positions - end_to_end * (frames / frames[-1])[:, None]
+
+    steps = (scaled[:, 1:] - scaled[:, :-1]).reshape(len(scaled), -1)
     sizes = np.sqrt(np.vecdot(steps, steps) / steps.shape[1])
     if drift:
-        sizes[sizes < _ROUNDING * np.abs(positions).max(axis=(1, 2))] = 0
-    return moved / np.where(sizes, sizes, 1)[:, None, None], sizes
+        sizes[sizes < ROUNDING_ERROR * np.abs(positions).max(axis=(1, 2))] = 0
+    divisors = np.where(sizes > 0, sizes, 1)
+    return scaled / divisors[:, None, None], sizes
 
 
-def _fit_group(
-    group: list[Any], stride: int, dt: float, noise: float | None, exposure: float | None
-) -> _Fitted:
-    rows, sizes, cuts = zip(*group, strict=True)
-    unit = np.concatenate(sizes)[:, None]
-    found = track_posterior(cuts, None if noise is None else noise / unit[:, 0], exposure, stride)
-    per_step = np.exp(-np.log(dt * stride) * found.alpha_draws) if dt * stride != 1 else 1
-    diffusivity = unit**2 * _quantiles(found.variance_draws * per_step / 2)
-    noises = unit * _quantiles(found.noise_draws)[:, :1] if noise is None else 0 * unit + noise
-    values = np.hstack([found.alpha, diffusivity, noises])
-    return np.concatenate(rows), values, spread_misfits(cuts, found.best)
+def _fit_group(group: list[_ScaledBatch], stride: int, options: _Options) -> _JobResult:
+    """Compute the posteriors of a group of tracks, and convert them to the user's units."""
+    rows = np.concatenate([batch.rows for batch in group])
+    step_sizes = np.concatenate([batch.step_sizes for batch in group])
+    cuts = [batch.cut for batch in group]
+    scaled_noise = None if options.noise is None else options.noise / step_sizes
+    posterior = track_posterior(cuts, scaled_noise, options.exposure, stride)
+
+    # A step of duration t has the variance 2 K t^α, so each draw of K needs its own draw of α.
+    diffusivity_draws = posterior.variance_draws / 2
+    duration = options.dt * stride
+    if duration != 1:
+        diffusivity_draws *= np.exp(-np.log(duration) * posterior.alpha_draws)
+    diffusivities = step_sizes[:, None] ** 2 * _median_and_interval(diffusivity_draws)
+
+    if options.noise is None:
+        noises = step_sizes * _median_and_interval(posterior.noise_draws)[:, 0]
+    else:
+        noises = np.full(len(rows), options.noise)
+    values = np.column_stack([posterior.alpha, diffusivities, noises])
+    return _JobResult(rows, values, {**spectrum_misfits(cuts, posterior.mode)})
 
 
-def _quantiles(draws: Array) -> Array:
+def _median_and_interval(draws: Array) -> Array:
+    """Return three quantiles of each row of draws, with shape (n_tracks, 3)."""
     ranks = np.array(MEDIAN_AND_INTERVAL) * draws.shape[1]
     return np.sort(draws, axis=1)[:, ranks.astype(int)]

@@ -1,4 +1,13 @@
-"""Tests of whether a fitted track looks like FBM at all. Each says which tracks get a code."""
+"""Tests of whether a single track looks like FBM at all.
+
+Each test returns the code of a finding, with a Boolean array that marks the tracks that fail it.
+
+- "large_step": an outlier test of the largest squared step, with Bonferroni's correction.
+- "unsteady": Bartlett's test for equal variances, between blocks of time. It is applied to the
+  differences of successive steps, whose memory is short whatever the exponent.
+- "spreads_less" and "spreads_more": chi-squared tests of the power in the track's slowest sine
+  modes, against the power that the fit predicts.
+"""
 
 from collections.abc import Sequence
 
@@ -7,101 +16,183 @@ from scipy.special import betainc, chdtr, chdtrc
 
 from anodiff.fit.likelihood.pieces import CutTracks
 from anodiff.fit.likelihood.spectrum import N_SLOW_MODES
-from anodiff.fit.per_track.marginals import Best
+from anodiff.fit.per_track.posterior import Mode
 from anodiff.tracks import Tracks
 from anodiff.utils.compiled import compiled
 from anodiff.utils.validation import Array
 
-FALSE_ALARMS = 0.01  # the most that each test should give on true FBM
-_FEWEST_STEPS = 8
-_LONGEST_USUAL = 99  # strides
-_ROUNDING = 1e-12  # of a step's square; the turns of a ruled line are no more than that
+FALSE_ALARM_RATE = 0.01  # the most that each test should give on true FBM
+MIN_STEPS = 8  # fewer cannot fill two blocks for Bartlett's test
+MIN_BLOCK_LENGTH = 6  # shorter blocks would make the chi-squared approximation poor
+# Neighbouring differences of steps are correlated, so about this many count as one free value.
+DIFFERENCES_PER_FREE_VALUE = 1.8
+MAX_INTERVAL = 99  # in strides; longer intervals are counted together, and are never the usual one
+ROUNDING_ERROR = 1e-12  # as a fraction of a squared step; a straight line varies by no more
 
 
 def step_misfits(tracks: Tracks) -> dict[str, Array]:
-    """Test the largest step, and the steadiness of the steps' size by Bartlett's test."""
-    found = _step_statistics(tracks.positions, tracks.intervals, tracks.n_points, tracks.strides)
-    (n, dim, largest), n_blocks, spread = np.split(found, 3)
-    large = n * betainc(dim * (n - 2) / 2, dim / 2, np.maximum(1 - largest / (dim * (n - 1)), 0))
-    # Turns have a short memory whatever the exponent: about two of them are worth one free value.
-    freedom = dim * ((n - 1) // n_blocks) / 1.8
-    unsteady = chdtrc(n_blocks - 1, freedom * spread / (1 + 1 / (3 * freedom))).min(axis=0)
-    n_tests = 1 + np.count_nonzero(np.diff(n_blocks, axis=0), axis=0)
-    return {"large_step": large < FALSE_ALARMS, "unsteady": n_tests * unsteady < FALSE_ALARMS}
+    """Test each track for an outlying step, and for steps whose size changes with time."""
+    n_steps, dim, largest, n_blocks, log_ratios = _step_statistics(
+        tracks.positions, tracks.intervals, tracks.n_points, tracks.strides
+    )
+
+    # One squared step, as a fraction of the sum of all of them, has a beta distribution.
+    remainder = np.maximum(1 - largest / (dim * (n_steps - 1)), 0)
+    p_one_step = betainc(dim * (n_steps - 2) / 2, dim / 2, remainder)
+    has_large_step = n_steps * p_one_step < FALSE_ALARM_RATE
+
+    freedom = dim * ((n_steps - 1) // n_blocks) / DIFFERENCES_PER_FREE_VALUE
+    bartlett = freedom * log_ratios / (1 + 1 / (3 * freedom))
+    smallest_p = chdtrc(n_blocks - 1, bartlett).min(axis=0)
+    n_distinct_tests = 1 + np.count_nonzero(np.diff(n_blocks, axis=0), axis=0)
+    is_unsteady = n_distinct_tests * smallest_p < FALSE_ALARM_RATE
+    return {"large_step": has_large_step, "unsteady": is_unsteady}
 
 
 @compiled(fastmath={"reassoc"})
-def _step_statistics(positions: Array, intervals: Array, n_points: Array, strides: Array) -> Array:
-    """Read the steps that span each track's commonest interval. A track with too few gets NaN.
+def _step_statistics(
+    positions: Array, intervals: Array, n_points: Array, strides: Array
+) -> tuple[Array, Array, Array, Array, Array]:
+    """Compute the statistics of the steps that span each track's commonest interval.
 
-    The rows are their number, their axes and the largest square; three numbers of blocks; and for
-    each of those, how the size of the turns spreads between the blocks.
+    A track with too few such steps gets NaN.
+
+    Returns
+    -------
+    n_steps, dim, largest : ndarray, shape (n_tracks,)
+        The numbers of steps and of axes, and the largest standardised squared step.
+    n_blocks, log_ratios : ndarray, shape (3, n_tracks)
+        For three divisions of the track into blocks, their number and `_log_mean_ratio`.
     """
-    found, stop = np.full((9, len(n_points)), np.nan), 0
-    for track, size in enumerate(n_points):
-        start, stop = stop, stop + size
-        own, points, stride = intervals[start:stop][:-1], positions[start:stop], strides[track]
-        counts = np.zeros(_LONGEST_USUAL + 1, np.int64)
-        for interval in own:
-            counts[1 if interval == stride else min(interval // stride, _LONGEST_USUAL)] += 1
-        usual, n, dim = stride * counts[:-1].argmax(), counts[:-1].max(), 0
-        if n < _FEWEST_STEPS:
+    n_tracks = len(n_points)
+    n_steps = np.full(n_tracks, np.nan)
+    dim = np.full(n_tracks, np.nan)
+    largest = np.full(n_tracks, np.nan)
+    n_blocks = np.full((3, n_tracks), np.nan)
+    log_ratios = np.full((3, n_tracks), np.nan)
+
+    stop = 0
+    for track in range(n_tracks):
+        start = stop
+        stop = start + n_points[track]
+        points = positions[start:stop]
+        own_intervals = intervals[start:stop][:-1]
+        usual_interval, n = _commonest_interval(own_intervals, strides[track])
+        if n < MIN_STEPS:
             continue
-        steps, squares, turns = np.empty(n), np.zeros(n), np.zeros(n - 1)
+
+        steps = np.empty(n)
+        squared_steps = np.zeros(n)
+        squared_differences = np.zeros(n - 1)
+        dim[track] = 0
         for axis in range(positions.shape[1]):
             if np.isfinite(points[0, axis]):
-                dim, i = dim + 1, 0
-                for point, interval in enumerate(own):
-                    if interval == usual:
-                        steps[i], i = points[point + 1, axis] - points[point, axis], i + 1
-                _add_energies(steps, squares, turns)
-        found[0, track], found[1, track], found[2, track] = n, dim, squares.max()
-        for row, most in enumerate((4, 16, n)):
-            n_blocks = max(2, min(most, (n - 1) // 6))
-            length, total, logs = (n - 1) // n_blocks, 0.0, 0.0
-            for block in range(n_blocks):
-                energy = 1e-9
-                for turn in range(np.uint64(block * length), np.uint64((block + 1) * length)):
-                    energy += turns[turn]
-                total, logs = total + energy, logs + np.log(energy)
-            found[3 + row, track] = n_blocks
-            found[6 + row, track] = n_blocks * np.log(total / n_blocks) - logs
-    return found
+                dim[track] += 1
+                n_filled = 0
+                for point, interval in enumerate(own_intervals):
+                    if interval == usual_interval:
+                        steps[n_filled] = points[point + 1, axis] - points[point, axis]
+                        n_filled += 1
+                _add_standardised_squares(steps, squared_steps, squared_differences)
+        n_steps[track] = n
+        largest[track] = squared_steps.max()
+
+        # Slow changes show best in a few long blocks, and brief changes in many short ones.
+        for division, max_blocks in enumerate((4, 16, n)):
+            count = max(2, min(max_blocks, (n - 1) // MIN_BLOCK_LENGTH))
+            n_blocks[division, track] = count
+            log_ratios[division, track] = _log_mean_ratio(squared_differences, count)
+    return n_steps, dim, largest, n_blocks, log_ratios
+
+
+@compiled()
+def _commonest_interval(intervals: Array, stride: int) -> tuple[int, int]:
+    """Return the commonest number of frames between a track's points, and how often it occurs."""
+    counts = np.zeros(MAX_INTERVAL + 1, np.int64)
+    for interval in intervals:
+        if interval == stride:  # the usual case, which needs no slow division
+            counts[1] += 1
+        else:
+            counts[min(interval // stride, MAX_INTERVAL)] += 1
+    commonest = counts[:-1].argmax()
+    return stride * commonest, counts[commonest]
 
 
 @compiled(fastmath={"reassoc", "arcp"})
-def _add_energies(steps: Array, squares: Array, turns: Array) -> None:
-    """Add the squares of the steps about their mean, and of the turns, each scaled to mean 1."""
-    n, mean = len(steps), steps.mean()
-    of_steps = of_turns = _ROUNDING * mean**2 + 1e-200
+def _add_standardised_squares(
+    steps: Array, squared_steps: Array, squared_differences: Array
+) -> None:
+    """Add one axis to the squared steps and the squared differences, each scaled to a mean of 1."""
+    n = len(steps)
+    mean = steps.mean()
+    floor = ROUNDING_ERROR * mean**2 + 1e-200
+    step_variance = floor
+    difference_variance = floor
     for i in range(n):
-        of_steps += (steps[i] - mean) ** 2 / n
+        step_variance += (steps[i] - mean) ** 2 / n
     for i in range(n - 1):
-        of_turns += (steps[i + 1] - steps[i]) ** 2 / (n - 1)
+        difference_variance += (steps[i + 1] - steps[i]) ** 2 / (n - 1)
+
     for i in range(n):
-        squares[i] += (steps[i] - mean) ** 2 / of_steps
+        squared_steps[i] += (steps[i] - mean) ** 2 / step_variance
     for i in range(n - 1):
-        turns[i] += (steps[i + 1] - steps[i]) ** 2 / of_turns
+        squared_differences[i] += (steps[i + 1] - steps[i]) ** 2 / difference_variance
 
 
-def spread_misfits(cuts: Sequence[CutTracks], best: Best) -> dict[str, Array]:
-    """Compare the power of the slowest 1, 2, 4, 8 and 16 modes with the fit's."""
-    (ratio, freedom), stop = np.zeros((2, len(best.variance), N_SLOW_MODES)), 0
+@compiled(fastmath={"reassoc"})
+def _log_mean_ratio(squares: Array, n_blocks: int) -> float:
+    """Return n_blocks times log(arithmetic mean / geometric mean) of the blocks' sums."""
+    length = len(squares) // n_blocks
+    total = 0.0
+    sum_of_logs = 0.0
+    for block in range(n_blocks):
+        block_sum = 1e-9  # keeps the logarithm finite
+        # Unsigned indices cannot be negative, which lets the compiler vectorise this loop.
+        for i in range(np.uint64(block * length), np.uint64((block + 1) * length)):
+            block_sum += squares[i]
+        total += block_sum
+        sum_of_logs += np.log(block_sum)
+    return n_blocks * np.log(total / n_blocks) - sum_of_logs
+
+
+def spectrum_misfits(cuts: Sequence[CutTracks], mode: Mode) -> dict[str, Array]:
+    """Compare the power in each track's slowest 1, 2, 4, 8 and 16 sine modes with the fit's."""
+    powers, freedom = _slow_powers(cuts, mode)
+
+    is_included = np.arange(N_SLOW_MODES)[:, None] < np.array([1, 2, 4, 8, 16])
+    if cuts[0].drift:
+        is_included[::2] = False  # a steady velocity adds power to every second mode
+    chi_squared = powers @ is_included / mode.variance[:, None]
+    freedom = freedom @ is_included
+
+    # The five sums overlap, and the fit has adapted to them, so they count as only two tests.
+    threshold = FALSE_ALARM_RATE / 2
+    is_too_low = (chdtr(freedom, chi_squared) < threshold) & (freedom > 0)
+    is_too_high = (chdtrc(freedom, chi_squared) < threshold) & (freedom > 0)
+    return {"spreads_less": is_too_low.any(axis=1), "spreads_more": is_too_high.any(axis=1)}
+
+
+def _slow_powers(cuts: Sequence[CutTracks], mode: Mode) -> tuple[Array, Array]:
+    """Return each slow mode's power over its expected value per unit step variance.
+
+    Also return the number of values that were summed for it. Both have the shape
+    (n_tracks, N_SLOW_MODES).
+    """
+    powers = np.zeros((len(mode.variance), N_SLOW_MODES))
+    freedom = np.zeros_like(powers)
+    stop = 0
     for cut in cuts:
-        rows = slice(stop, stop := stop + cut.n_tracks)
-        for band, modes, missing, _ in cut.pieces:
-            # Filled gaps leave only the slowest modes as they were.
-            usable = min(N_SLOW_MODES, max(band.n_steps - 2 * len(missing), 0) // 4)
-            log_slow_variances = best.nodes.tables(band, cut.drift).log_slow_variances[:, :usable]
-            expected = np.exp(best.weights[rows] @ log_slow_variances)
-            expected += best.white_ratio[rows, None] * band.noise_spectrum[:usable]
-            ratio[rows, :usable] += np.square(modes[..., :usable]).sum(axis=1) / expected
-            freedom[rows, :usable] += modes.shape[1]
-    counted = np.arange(N_SLOW_MODES)[:, None] < 2 ** np.arange(5)
-    counted[::2] &= not cuts[0].drift  # only the even modes do not see a drift
-    ratio, freedom = ratio @ counted / best.variance[:, None], freedom @ counted
-    # The five sums overlap, and the fit has already bent towards them: they count as two tests.
-    return {
-        code: ((2 * tail(freedom, ratio) < FALSE_ALARMS) & (freedom > 0)).any(axis=1)
-        for code, tail in (("spreads_less", chdtr), ("spreads_more", chdtrc))
-    }
+        rows = slice(stop, stop + cut.n_tracks)
+        stop += cut.n_tracks
+        for piece in cut.pieces:
+            # Gaps were filled in before the transform, which leaves only the slowest modes intact.
+            n_intact = max(piece.band.n_steps - 2 * len(piece.missing), 0) // 4
+            n_modes = min(N_SLOW_MODES, n_intact)
+
+            log_variances = mode.nodes.tables(piece.band, cut.drift).log_slow_variances
+            expected = np.exp(mode.node_weights[rows] @ log_variances[:, :n_modes])
+            expected += mode.noise_ratio[rows, None] * piece.band.noise_spectrum[:n_modes]
+            observed = np.square(piece.modes[..., :n_modes]).sum(axis=1)
+            powers[rows, :n_modes] += observed / expected
+            freedom[rows, :n_modes] += piece.dim
+    return powers, freedom

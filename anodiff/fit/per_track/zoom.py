@@ -1,4 +1,10 @@
-"""Narrow each track's grid to the part that holds its posterior."""
+"""Adaptive grid refinement: narrow each track's grid to the region that holds its posterior.
+
+A long track, or one whose localisation error is known, has a posterior that is narrower than a cell
+of the first grid. Each call of `zoom` keeps only the cells that could be plausible, and spreads the
+same number of cells over that smaller region. All exposures share a range of exponents, but each
+has its own range of noise levels.
+"""
 
 from typing import NamedTuple
 
@@ -6,55 +12,77 @@ import numpy as np
 
 from anodiff.utils.validation import Array
 
-_PLAUSIBLE = 12  # below the best log-density
-_WORTH_ZOOMING = 0.6  # of the present width
+# A hypothesis is negligible if its log-density is this far below the best: a factor of 160,000.
+NEGLIGIBLE_LOG_DENSITY = 12
+# Zooming is worth its cost only if it shrinks a range to this fraction of its width, or less.
+MAX_FRACTION_KEPT = 0.6
 
 
-class Box(NamedTuple):
-    """The extent of a grid. The first axis is the track's, and has length 1 if all share it."""
+class Extent(NamedTuple):
+    """The region that a grid covers. The first axis has length 1 if all tracks share the grid."""
 
-    alpha: Array  # (track, 2): the outer edges of its cells
-    levels: Array  # (track, exposure, level): in any measure that rises with the noise
+    alpha: Array  # (track, 2): the outer edges of the first and last cells
+    levels: Array  # (track, exposure, level): in any measure that increases with the noise
 
 
-def zoom(box: Box, log_density: Array) -> Box | None:
-    """Return tighter boxes, unless all are about as tight as can be.
+def zoom(extent: Extent, log_density: Array) -> Extent | None:
+    """Return a narrower extent, or None if no track would gain from one.
 
-    `log_density` is by track, exposure, exponent and noise level.
+    `log_density` has the axes (track, exposure, exponent, level).
     """
     _, _, n_alphas, n_levels = log_density.shape
-    by_alpha, by_level = log_density.max(axis=3), log_density.max(axis=2)
-    top, slack = by_level.max(axis=2), _slack(log_density)
-    floor = (top - slack - _PLAUSIBLE)[..., None]
-    matters = top + slack > top.max(axis=1, keepdims=True) - _PLAUSIBLE
-    rows = _extent(((by_alpha > floor) & matters[..., None]).any(axis=1))
-    columns = _extent(by_level > floor)
-    narrowest = np.minimum(
-        (rows[:, 1] - rows[:, 0] + 1) / n_alphas,
-        np.where(matters, (columns[..., 1] - columns[..., 0] + 1) / n_levels, 1).min(axis=1),
-    )
-    loose = (narrowest <= _WORTH_ZOOMING)[:, None]
-    if not loose.any():
+    by_alpha = log_density.max(axis=3)
+    by_level = log_density.max(axis=2)
+
+    # A peak may lie between the grid's points, so each exposure is given the benefit of the doubt.
+    peaks = by_level.max(axis=2)
+    margins = _possible_overshoot(log_density)
+    highest_peak = peaks.max(axis=1, keepdims=True)
+    exposure_matters = peaks + margins > highest_peak - NEGLIGIBLE_LOG_DENSITY
+    thresholds = (peaks - margins - NEGLIGIBLE_LOG_DENSITY)[..., None]
+
+    alpha_is_plausible = (by_alpha > thresholds) & exposure_matters[..., None]
+    alpha_range = _enclosing_indices(alpha_is_plausible.any(axis=1))
+    level_range = _enclosing_indices(by_level > thresholds)
+
+    alphas_kept = (alpha_range[:, 1] - alpha_range[:, 0] + 1) / n_alphas
+    levels_kept = (level_range[..., 1] - level_range[..., 0] + 1) / n_levels
+    fewest_levels_kept = np.where(exposure_matters, levels_kept, 1).min(axis=1)
+    should_zoom = np.minimum(alphas_kept, fewest_levels_kept) <= MAX_FRACTION_KEPT
+    if not should_zoom.any():
         return None
-    alpha = box.alpha[:, :1] + np.diff(box.alpha) * (rows + np.arange(2)) / n_alphas
-    ends = np.take_along_axis(box.levels, columns, axis=2)
-    levels = ends[..., :1] + np.diff(ends) * np.linspace(0, 1, n_levels)
-    return Box(np.where(loose, alpha, box.alpha), np.where(loose[..., None], levels, box.levels))
+
+    cell_edges = alpha_range + np.array([0, 1])
+    alpha = extent.alpha[:, :1] + np.diff(extent.alpha) * cell_edges / n_alphas
+    level_ends = np.take_along_axis(extent.levels, level_range, axis=2)
+    levels = level_ends[..., :1] + np.diff(level_ends) * np.linspace(0, 1, n_levels)
+    return Extent(
+        alpha=np.where(should_zoom[:, None], alpha, extent.alpha),
+        levels=np.where(should_zoom[:, None, None], levels, extent.levels),
+    )
 
 
-def _extent(marked: Array) -> Array:
-    """Return the indices just outside the first and the last mark, along the last axis."""
-    n = marked.shape[-1]
-    ends = marked.argmax(axis=-1) - 1, n - marked[..., ::-1].argmax(axis=-1)
-    return np.stack(ends, axis=-1).clip(0, n - 1)
+def _enclosing_indices(is_marked: Array) -> Array:
+    """Return the indices just before the first mark and just after the last, on the last axis."""
+    length = is_marked.shape[-1]
+    before_first = is_marked.argmax(axis=-1) - 1
+    after_last = length - is_marked[..., ::-1].argmax(axis=-1)
+    return np.stack([before_first, after_last], axis=-1).clip(0, length - 1)
 
 
-def _slack(log_density: Array) -> Array:
-    """Return how much higher than the best point of each sheet a peak between points could be."""
+def _possible_overshoot(log_density: Array) -> Array:
+    """Return how far a peak between grid points could exceed the best point, (track, exposure).
+
+    A parabola through the best point and its two neighbours rises above that point by at most an
+    eighth of their range. Twice this bound is added up over the two axes of the grid.
+    """
     n_tracks, n_exposures, n_alphas, n_levels = log_density.shape
-    sheets = log_density.reshape(n_tracks, n_exposures, -1)
-    row, column = np.divmod(sheets.argmax(axis=2, keepdims=True), n_levels)
-    rows = (row + np.array([-1, 0, 1, 0, 0, 0])).clip(0, n_alphas - 1)
-    columns = (column + np.array([0, 0, 0, -1, 0, 1])).clip(0, n_levels - 1)
-    lines = np.take_along_axis(sheets, rows * n_levels + columns, axis=2)
-    return np.ptp(lines.reshape(n_tracks, n_exposures, 2, 3), axis=3).sum(axis=2) / 4
+    flat = log_density.reshape(n_tracks, n_exposures, -1)
+    best_alpha, best_level = np.divmod(flat.argmax(axis=2, keepdims=True), n_levels)
+
+    # The first three points run along the exponents, and the last three along the levels.
+    alphas = (best_alpha + np.array([-1, 0, 1, 0, 0, 0])).clip(0, n_alphas - 1)
+    levels = (best_level + np.array([0, 0, 0, -1, 0, 1])).clip(0, n_levels - 1)
+    neighbours = np.take_along_axis(flat, alphas * n_levels + levels, axis=2)
+    ranges = np.ptp(neighbours.reshape(n_tracks, n_exposures, 2, 3), axis=3)
+    return ranges.sum(axis=2) / 4

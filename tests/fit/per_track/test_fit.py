@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy.linalg import toeplitz
 
 import anodiff
-from anodiff.fit.per_track import marginals
+from anodiff.fit.per_track import posterior
 from anodiff.fit.per_track.nodes import nodes_for
 from anodiff.tracks import as_table
 
@@ -127,7 +127,7 @@ def test_units_of_length_and_time(power, dt):
 def test_more_nodes_do_not_change_the_fit(rng, monkeypatch, n_points, given):
     tracks = film(np.linspace(0.05, 1.95, 12), n_points, rng, noise=0.4, exposure=0.5)
     usual = anodiff.fit_fbm(tracks, **given).filter(like="alpha")
-    monkeypatch.setattr(marginals, "nodes_for", dense_nodes)
+    monkeypatch.setattr(posterior, "nodes_for", dense_nodes)
     fine = anodiff.fit_fbm(tracks, **given).filter(like="alpha")
     assert (abs(usual - fine).max(axis=1) < 0.05 * (fine.alpha_high - fine.alpha_low)).all()
 
