@@ -1,4 +1,4 @@
-"""What the measures have in common."""
+"""The selection of usable tracks, and the layout of the tables that the measures return."""
 
 from typing import Any
 
@@ -7,22 +7,34 @@ import pandas as pd
 from anodiff.tracks import Tracks
 from anodiff.utils.validation import Array
 
-
-def with_steps(tracks: Tracks) -> Tracks:
-    """Keep the tracks that have steps. There must be one."""
-    used = tracks.keep_tracks(tracks.problems(2) == "")
-    if not (used.links > 0).any():
-        raise ValueError("there are no steps: no track has two points and only one in each frame")
-    return used
+MIN_POINTS = 2  # Every measure needs at least one step.
 
 
-def with_interval(name: str, value: Array, low: Array, high: Array) -> dict[str, Array]:
+def tracks_with_steps(tracks: Tracks) -> Tracks:
+    """Keep the tracks that have a step and no repeated frame. Raise an error if there is none."""
+    is_usable = tracks.problems(MIN_POINTS) == ""
+    usable = tracks.keep_tracks(is_usable)
+    if not (usable.links > 0).any():
+        raise ValueError(
+            "There are no steps to measure. At least one track must have two or more points, "
+            "and no more than one point in each frame."
+        )
+    return usable
+
+
+def interval_columns(name: str, value: Array, low: Array, high: Array) -> dict[str, Array]:
+    """Return the three columns of an estimate and the limits of its confidence interval."""
     return {name: value, f"{name}_low": low, f"{name}_high": high}
 
 
 def result_table(tracks: Tracks, columns: dict[str, Any]) -> pd.DataFrame:
-    """Return a table whose ``attrs`` hold the units, and what reading and cleaning found."""
-    table, scale = pd.DataFrame(columns), tracks.calibration
-    units = {"dt": scale.interval, "time_unit": scale.time, "space_unit": scale.space_unit}
-    table.attrs = tracks.attrs | units | {"findings": tracks.findings}
+    """Return a table whose ``attrs`` hold the units and the findings of `tracks`."""
+    table = pd.DataFrame(columns)
+    table.attrs = {
+        **tracks.attrs,
+        "dt": tracks.calibration.interval,
+        "time_unit": tracks.calibration.time,
+        "space_unit": tracks.calibration.space_unit,
+        "findings": tracks.findings,
+    }
     return table

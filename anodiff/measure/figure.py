@@ -1,15 +1,27 @@
-"""The picture of a map of diffusivity."""
+"""Draw a map of the diffusion coefficient."""
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
-_CORNERS = (("min", "min"), ("max", "min"), ("max", "max"), ("min", "max"))
+# The columns that hold the four corners of a patch, in order around it.
+_CORNERS = (["x_min", "y_min"], ["x_max", "y_min"], ["x_max", "y_max"], ["x_min", "y_max"])
+
+_ZONE_MARKERS = {"slower": "v", "faster": "^"}
 
 
 def draw_map(ax: Axes, table: pd.DataFrame) -> Axes:
-    """Colour the patches of one movie's `diffusivity_map`. Triangles mark slower and faster zones.
+    """Draw the result of `diffusivity_map`, colouring each patch by its diffusion coefficient.
+
+    Triangles that point down mark the slower zones, and triangles that point up the faster ones.
+
+    Parameters
+    ----------
+    ax : matplotlib Axes
+        The axes to draw on, which are also returned. A colour bar is added beside them.
+    table : DataFrame
+        The rows of one movie.
 
     Examples
     --------
@@ -19,19 +31,30 @@ def draw_map(ax: Axes, table: pd.DataFrame) -> Axes:
     'x'
     """
     if "y" not in table:
-        raise ValueError("a map is drawn from tracks that have both x and y")
+        raise ValueError("A map can be drawn only from tracks that have both x and y.")
     if "movie" in table and table.movie.nunique() > 1:
-        raise ValueError("the map is of several movies: draw the rows of one `movie` at a time")
-    corners = [table[[f"x_{x}", f"y_{y}"]] for x, y in _CORNERS]
-    patches = PolyCollection(list(np.stack(corners, axis=1)), array=table.diffusivity, lw=0)
-    patches.set_clim(0, table.diffusivity_high.clip(0, 2 * table.diffusivity).max())
+        raise ValueError(
+            "The table holds the maps of several movies. Select the rows of one movie, as in "
+            "table[table.movie == 0], and draw those."
+        )
+
+    corners = np.stack([table[columns] for columns in _CORNERS], axis=1)
+    patches = PolyCollection(list(corners), array=table.diffusivity, linewidth=0)
+
+    # The colour scale spans the confidence intervals, so that chance differences look small. An
+    # upper limit counts up to twice its estimate, so that one vague patch cannot set the scale.
+    upper_limits = table.diffusivity_high.clip(0, 2 * table.diffusivity)
+    patches.set_clim(0, upper_limits.max())
     ax.add_collection(patches)
-    for zone, marker in (("slower", "v"), ("faster", "^")):
+
+    for zone, marker in _ZONE_MARKERS.items():
         marked = table[table.zone == zone]
         ax.plot(marked.x, marked.y, marker, ms=5, color="white", mec="black", mew=0.4)
-    space, time = table.attrs.get("space_unit"), table.attrs.get("time_unit", "frame")
-    x_label, y_label = (f"{axis} ({space})" if space else axis for axis in "xy")
-    ax.set(xlabel=x_label, ylabel=y_label, aspect="equal")
+
+    space_unit = table.attrs.get("space_unit")
+    time_unit = table.attrs.get("time_unit", "frame")
+    in_units = f" ({space_unit})" if space_unit else ""
+    ax.set(xlabel=f"x{in_units}", ylabel=f"y{in_units}", aspect="equal")
     ax.margins(0)
-    ax.figure.colorbar(patches, ax=ax, label=f"D ({space or 'length'}²/{time})")
+    ax.figure.colorbar(patches, ax=ax, label=f"D ({space_unit or 'length'}²/{time_unit})")
     return ax

@@ -1,15 +1,37 @@
-"""Passive microrheology: a material's shear moduli from the thermal motion of beads in it."""
+"""Passive microrheology: a material's shear moduli from the thermal motion of beads in it.
+
+The generalised Stokes–Einstein relation (Mason and Weitz 1995) gives the complex shear modulus
+
+    G*(omega) = k_B T / (3 pi a C(omega)),        C(omega) = s * Laplace[MSD](s) at s = i omega,
+
+where a is the beads' radius and the mean squared displacement (MSD) is that along one axis. C is
+proportional to the material's compliance. The real part of G* is the storage modulus G', and its
+imaginary part is the loss modulus G''.
+
+The MSD is fitted as a weighted sum of basis functions whose Laplace transforms are known exactly.
+C is the same weighted sum of those transforms, so no numerical transform is needed.
+
+References
+----------
+Mason and Weitz (1995). Optical measurements of frequency-dependent linear viscoelastic moduli of
+complex fluids. Physical Review Letters.
+"""
 
 import numpy as np
 import pandas as pd
-from scipy.constants import Boltzmann
+from scipy.constants import Boltzmann, micro
 
 from anodiff.io.cleaning.clean import Cleaning, prepare
-from anodiff.measure.common import result_table, with_interval
-from anodiff.measure.inversion import invert
+from anodiff.measure.common import interval_columns, result_table
+from anodiff.measure.msd_fit import MsdFit, fit_msd
+from anodiff.measure.profile import MAX_RELATIVE_VALUE, Profile
 from anodiff.tracks import TrackInput
-from anodiff.tracks.units import factor
-from anodiff.utils.validation import check_positive
+from anodiff.tracks.units import Calibration, factor
+from anodiff.utils.validation import Array, check_positive
+
+# The plausible compliances at one frequency fill a region of the complex plane, whose edge is found
+# in this many directions. More directions would trace it better, but each costs several fits.
+_N_DIRECTIONS = 8
 
 
 def moduli(
@@ -24,8 +46,9 @@ def moduli(
 ) -> pd.DataFrame:
     """Measure the storage and loss moduli, by the generalised Stokes–Einstein relation.
 
-    The sums of `corrected_msd` are transformed exactly, term by term. The relation holds for beads
-    that heat alone moves, in a material that is uniform on their scale (Mason and Weitz, 1995).
+    The MSD is fitted as in `corrected_msd`, and the fitted curve is transformed exactly. The
+    relation holds for beads that are moved by thermal forces alone, in a material that is uniform
+    on the scale of a bead (Mason and Weitz, 1995).
 
     Parameters
     ----------
@@ -33,16 +56,18 @@ def moduli(
         As in `fit_fbm`. The time between frames must be known. Positions are taken to be in µm,
         unless their file names another unit.
     radius : float
-        Of the beads, in µm.
+        The radius of the beads, in µm.
     temperature : float
-        In kelvin.
+        The temperature, in kelvin.
 
     Returns
     -------
     DataFrame
-        A row per ``omega``, in rad/s, which is one over each time of `corrected_msd`: ``storage``
-        and ``loss`` in Pa, and ``viscosity``, the loss over omega, in Pa s. Each has ``_low`` and
-        ``_high`` ends. A storage below zero means motion that persists, which heat does not cause.
+        One row for each angular frequency ``omega``, in rad/s. The frequencies are the reciprocals
+        of the times of `corrected_msd`. The columns ``storage`` (G') and ``loss`` (G'') are in Pa,
+        and ``viscosity`` (G'' / omega) is in Pa s. Each has 95 % confidence limits, in columns
+        that end in ``_low`` and ``_high``. A negative storage modulus means that the motion is
+        persistent, which thermal forces cannot cause.
 
     Examples
     --------
@@ -51,33 +76,61 @@ def moduli(
     >>> round(float(table.viscosity.iloc[-1]), 4)
     0.001
     """
-    for name, value in (("radius", radius), ("temperature", temperature)):
-        check_positive(name, 0 if value is None else value)
-    found = prepare(tracks, dt, clean)
-    scale = found.calibration
-    seconds, metres = factor(scale.time, "s"), factor(scale.space_unit or "µm", "m")
-    if seconds is None:
-        raise ValueError("moduli need the time between frames: pass dt, in seconds")
-    if metres is None:
-        raise ValueError(
-            f"moduli need real lengths, but the positions are in {scale.space}: "
-            "multiply them by the pixel's size, and set attrs['space_unit'] to 'µm'"
-        )
-    fit = invert(found, noise, exposure)
-    lags = fit.lags[::-1]
-    compliances = fit.columns(fit.terms.transform(1 / lags))
+    # `check_positive` accepts None as "unknown", but these two must be known.
+    check_positive("radius", 0 if radius is None else radius)
+    check_positive("temperature", 0 if temperature is None else temperature)
+    prepared = prepare(tracks, dt, clean)
+    seconds_per_unit, metres_per_unit = _si_factors(prepared.calibration)
 
-    # A modulus is one over a compliance. Its extremes are sought in eight directions around that.
-    for compliance in compliances:
-        relative = compliance / (abs(compliance @ fit.weights) + fit.offset)
-        for turn in np.exp(0.25j * np.pi * np.arange(8)):
-            fit.furthest((turn * relative).real, None, 30)
-    stokes = Boltzmann * temperature / (3 * np.pi * radius * 1e-6 * metres**2)
-    with np.errstate(divide="ignore", invalid="ignore"):  # beads that may not move at all
-        modulus = stokes / (np.array(fit.plausible) @ compliances.T)
-    omega = 1 / (lags * scale.interval * seconds)
-    parts = {"storage": modulus.real, "loss": modulus.imag, "viscosity": modulus.imag / omega}
+    fit = fit_msd(prepared, noise, exposure)
+    lags = fit.lags[::-1]  # The longest lag comes first, so that the frequencies increase.
+    omega = 1 / (lags * prepared.calibration.interval * seconds_per_unit)
+    compliances = _plausible_compliances(fit, 1 / lags)
+
+    # Beads that may not move at all have a compliance of zero.
+    prefactor = Boltzmann * temperature / (3 * np.pi * radius * micro * metres_per_unit**2)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        modulus = prefactor / compliances
+
+    quantities = {"storage": modulus.real, "loss": modulus.imag, "viscosity": modulus.imag / omega}
     columns = {"omega": omega}
-    for name, values in parts.items():
-        columns |= with_interval(name, values[0], np.nanmin(values, 0), np.nanmax(values, 0))
-    return result_table(found, columns)
+    for name, values in quantities.items():
+        low = np.nanmin(values, axis=0)
+        high = np.nanmax(values, axis=0)
+        columns |= interval_columns(name, values[0], low, high)
+    return result_table(prepared, columns)
+
+
+def _si_factors(calibration: Calibration) -> tuple[float, float]:
+    """Return the tracks' time unit in seconds, and their length unit in metres."""
+    seconds_per_unit = factor(calibration.time, "s")
+    if seconds_per_unit is None:
+        raise ValueError("The moduli depend on the time between frames, so pass dt, in seconds.")
+
+    metres_per_unit = factor(calibration.space_unit or "µm", "m")
+    if metres_per_unit is None:
+        raise ValueError(
+            f"The moduli need real lengths, but the positions are in {calibration.space}. "
+            "Multiply them by the size of a pixel in µm, and set attrs['space_unit'] to 'µm'."
+        )
+    return seconds_per_unit, metres_per_unit
+
+
+def _plausible_compliances(fit: MsdFit, omega: Array) -> Array:
+    """Return C at the frequencies `omega`, in radians per frame, for many plausible fits.
+
+    The result is complex, with shape (n_fits, n_frequencies), and its first row is the estimate.
+    The modulus is not linear in the weights, so its limits cannot be profiled directly. C is
+    linear, so the other rows trace the edge of its confidence region at each frequency.
+    """
+    compliance_terms = fit.per_column(fit.basis.transform(omega))
+    directions = np.exp(2j * np.pi / _N_DIRECTIONS * np.arange(_N_DIRECTIONS))
+
+    profile = Profile(fit)
+    for terms in compliance_terms:
+        scale = abs(terms @ fit.weights) + fit.noise_offset
+        relative_terms = terms / scale
+        for direction in directions:
+            projection = (direction * relative_terms).real
+            profile.limit(projection, towards=MAX_RELATIVE_VALUE)
+    return np.array(profile.plausible_weights) @ compliance_terms.T

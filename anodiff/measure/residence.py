@@ -1,36 +1,49 @@
-"""How long molecules stay bound: the rate at which their tracks end, less that of bleaching."""
+"""The residence time of bound molecules, from the durations of their tracks.
 
-from dataclasses import dataclass
+A track ends when its molecule unbinds or when its dye bleaches, so the two rates add. The bleaching
+rate is measured on a control, a molecule that does not unbind, and is subtracted:
+
+    1 / residence time = (rate at which the tracks end) - (rate at which the control's tracks end).
+
+`survival` gives the profile likelihood of each rate. The two data sets are independent, so their
+deviances (twice the fall of the log-likelihood from its maximum) add. The confidence interval of
+the difference is its range over all pairs of rates whose total deviance is at most 1.96^2.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from anodiff.io.cleaning.clean import Cleaning, cleaning_steps, prepare
-from anodiff.measure.survival import fit_survival
-from anodiff.tracks import TrackInput
+from anodiff.measure.survival import MAX_DEVIANCE, Survival, fit_survival
+from anodiff.tracks import TrackInput, Tracks
 from anodiff.tracks.findings import interval_text
-from anodiff.tracks.units import factor
-from anodiff.utils.quantiles import Z_95
+from anodiff.tracks.units import Calibration, factor
 from anodiff.utils.validation import Array
 
-_SAME_INTERVAL = 0.1  # the share by which the control's frame interval may differ
+# The control's time step may differ from that of the tracks by this fraction. A dye bleaches with
+# each exposure, so a control at another frame rate would bleach at another rate.
+_TIME_STEP_TOLERANCE = 0.1
 
 
 @dataclass(frozen=True, repr=False)
 class Residence:
-    """What `residence_time` returns.
+    """The result of `residence_time`.
 
     Attributes
     ----------
     parameters : DataFrame
-        ``value``, ``low``, ``high`` and ``unit`` of the ``residence_time`` and the
-        ``bleaching_time``. A time that has only a lower bound has the value NaN.
+        The rows ``residence_time`` and ``bleaching_time``, with the columns ``value``, ``low``,
+        ``high`` and ``unit``. If the data give only a lower bound, ``value`` is NaN.
     n_tracks : int
-        The tracks of two points or more.
+        The number of tracks of two points or more.
     brief_fraction : float
-        The fraction of them in a second, brief population; 0 if they show none clearly.
+        The fraction of those tracks that belong to a second, short-lived population. It is 0 if
+        there is no clear evidence of one.
     brief_time : float
-        The mean life of those tracks, with no allowance for bleaching; NaN if there are none.
+        The mean lifetime of that population, not corrected for bleaching, or NaN if there is none.
 
     Examples
     --------
@@ -45,15 +58,25 @@ class Residence:
 
     def __repr__(self) -> str:
         lines = []
-        for name, (value, low, high, unit) in self.parameters.iterrows():
-            text = f"at least {low:.3g}" if np.isnan(value) else interval_text(value, low, high)
-            text = "unknown, with no control" if np.isnan(low) else f"{text} {unit}"
-            lines.append(f"{name.replace('_', ' ')}: {text}")
-        lines.append(f"from {self.n_tracks:,} tracks")
+        for name, row in self.parameters.iterrows():
+            lines.append(f"{name.replace('_', ' ')}: {_format_time(row)}")
+
+        counts = f"from {self.n_tracks:,} tracks"
         if self.brief_fraction:
-            share, time = 100 * self.brief_fraction, self.brief_time
-            lines[-1] += f", of which {share:.0f} % are brief ({time:.2g} {unit}) and do not count"
-        return "\n".join(lines)
+            unit = self.parameters.unit.iloc[0]
+            counts += (
+                f", of which {100 * self.brief_fraction:.0f} % are brief "
+                f"({self.brief_time:.2g} {unit}) and do not count"
+            )
+        return "\n".join([*lines, counts])
+
+
+class _Time(NamedTuple):
+    """A mean lifetime with its 95 % confidence limits, in frames."""
+
+    value: float
+    low: float
+    high: float
 
 
 def residence_time(
@@ -63,20 +86,24 @@ def residence_time(
     dt: float | None = None,
     clean: Cleaning = True,
 ) -> Residence:
-    """Measure how long bound molecules stay, from the durations of their tracks in slow imaging.
+    """Measure how long molecules stay bound, from the durations of their tracks in a slow movie.
 
-    Durations are fitted as two exponentials, a lasting and a brief, allowing for a minimum length
-    and for the movie's end. The slower rate is that of unbinding plus that of bleaching, which is
-    the control's slower rate. Intervals are profile likelihood intervals. With no control, or if
-    the stay may outlast the tracks, there is only a lower bound.
+    The durations are fitted as a mixture of two exponential distributions, one long-lived and one
+    brief. The fit allows for a minimum track length and for the end of the movie. The slower rate
+    is the sum of the rates of unbinding and of bleaching, and the control gives the rate of
+    bleaching. The intervals are 95 % profile-likelihood intervals.
+
+    The result is only a lower bound if there is no control, or if binding may outlast the tracks.
 
     Parameters
     ----------
     tracks, dt, clean
-        As in `fit_fbm`, of bound molecules. Frames must count from the movie's start, or a track
-        that its end cut short cannot be known. No step of cleaning changes a duration.
+        As in `fit_fbm`, for tracks of bound molecules. Frames must be counted from the start of
+        the movie, so that the tracks which its end cut short can be recognised. No cleaning step
+        changes a duration.
     control : array, list of arrays or DataFrame, optional
-        Tracks of a molecule that does not unbind, such as histone H2B, filmed and tracked alike.
+        Tracks of a molecule that does not unbind, such as histone H2B, recorded and tracked in the
+        same way.
 
     Returns
     -------
@@ -85,42 +112,93 @@ def residence_time(
     Examples
     --------
     >>> rng = np.random.default_rng(1)
-    >>> def film(life):
-    ...     return [rng.normal(size=(2 + int(n), 2)) for n in rng.exponential(life, 400)]
-    >>> anodiff.residence_time(film(20), control=film(60), dt=0.5)
+    >>> def movie(lifetime):
+    ...     return [rng.normal(size=(2 + int(n), 2)) for n in rng.exponential(lifetime, 400)]
+    >>> anodiff.residence_time(movie(20), control=movie(60), dt=0.5)
     residence time: 14.6 (12.1 to 18.6) s
     bleaching time: 32.7 (28.2 to 38.5) s
     from 400 tracks
     """
     cleaning_steps(clean)
-    found = prepare(tracks, dt, clean=False)
-    bound, scale = fit_survival(found), found.calibration
-    longest, plausible = bound.longest, bound.rates[bound.deviance <= Z_95**2]
-    rows = [(np.nan, 1 / plausible.max(), np.inf), (np.nan, np.nan, np.nan)]
-    if control is not None:
-        other = prepare(control, dt, clean=False)
-        lasting, theirs = fit_survival(other), other.calibration
-        frame = theirs.interval * (factor(theirs.time, scale.time) or np.nan) / scale.interval
-        if not abs(frame * lasting.tick / bound.tick - 1) < _SAME_INTERVAL:
-            raise ValueError(
-                "the control must be filmed as the tracks are, but its points are "
-                f"{lasting.tick * theirs.interval:g} {theirs.time} apart, and theirs "
-                f"{bound.tick * scale.interval:g} {scale.time}"
-            )
-        bleaching, rate = lasting.rates / frame, lasting.rate / frame
-        rows[1] = _time(rate, bleaching[lasting.deviance <= Z_95**2], lasting.longest * frame)
-        jointly = bound.deviance[:, None] + lasting.deviance <= Z_95**2
-        unbinding = (bound.rates[:, None] - bleaching)[jointly]
-        if unbinding.max() > 0:  # else the tracks outlast the control, which then tells nothing
-            rows[0] = _time(bound.rate - rate, unbinding, longest)
+    prepared = prepare(tracks, dt, clean=False)
+    calibration = prepared.calibration
+    survival = fit_survival(prepared)
+
+    if control is None:
+        residence = _lower_bound(survival.plausible_rates)
+        bleaching = _Time(np.nan, np.nan, np.nan)
+    else:
+        prepared_control = prepare(control, dt, clean=False)
+        control_survival = _fit_control(prepared_control, calibration, survival.time_step)
+        residence = _subtract_bleaching(survival, control_survival)
+        bleaching = _mean_lifetime(
+            control_survival.rate,
+            control_survival.plausible_rates,
+            control_survival.longest_duration,
+        )
+
     names = pd.Index(["residence_time", "bleaching_time"], name="parameter")
-    table = pd.DataFrame(rows, names, ["value", "low", "high"]) * scale.interval
-    brief = bound.brief_fraction, scale.interval / bound.brief_rate
-    return Residence(table.assign(unit=scale.time), bound.n_tracks, *brief)
+    parameters = pd.DataFrame([residence, bleaching], index=names) * calibration.interval
+    return Residence(
+        parameters=parameters.assign(unit=calibration.time),
+        n_tracks=survival.n_tracks,
+        brief_fraction=survival.brief_fraction,
+        brief_time=calibration.interval / survival.brief_rate,
+    )
 
 
-def _time(rate: float, plausible: Array, longest: float) -> tuple[float, float, float]:
-    """Return one over a rate, with its interval; or a bound, if it may outlast the tracks."""
-    if plausible.min() <= 0 or rate * longest < 1:
-        return np.nan, 1 / plausible.max(), np.inf
-    return 1 / rate, 1 / plausible.max(), 1 / plausible.min()
+def _fit_control(control: Tracks, calibration: Calibration, time_step: float) -> Survival:
+    """Fit the control, and express its slow rate in the frames of the other tracks.
+
+    `calibration` and `time_step`, in frames, are those of the other tracks.
+    """
+    survival = fit_survival(control)
+
+    # The units cannot be converted if one movie is timed in seconds and the other only in frames.
+    unit_ratio = factor(control.calibration.time, calibration.time) or np.nan
+    frame_ratio = control.calibration.interval * unit_ratio / calibration.interval
+    mismatch = abs(frame_ratio * survival.time_step / time_step - 1)
+    if np.isnan(mismatch) or mismatch >= _TIME_STEP_TOLERANCE:
+        raise ValueError(
+            "The control must be recorded at the same frame rate as the tracks, but its points are "
+            f"{survival.time_step * control.calibration.interval:g} {control.calibration.time} "
+            f"apart, and theirs are {time_step * calibration.interval:g} {calibration.time} apart."
+        )
+
+    return replace(
+        survival,
+        rates=survival.rates / frame_ratio,
+        longest_duration=survival.longest_duration * frame_ratio,
+    )
+
+
+def _subtract_bleaching(survival: Survival, control: Survival) -> _Time:
+    """Return the residence time, from the difference between the two rates."""
+    differences = survival.rates[:, None] - control.rates
+    total_deviance = survival.deviance[:, None] + control.deviance
+    plausible_rates = differences[total_deviance <= MAX_DEVIANCE]
+
+    # If the tracks clearly outlast the control, it cannot be a measure of their bleaching.
+    if plausible_rates.max() <= 0:
+        return _lower_bound(survival.plausible_rates)
+    return _mean_lifetime(survival.rate - control.rate, plausible_rates, survival.longest_duration)
+
+
+def _mean_lifetime(rate: float, plausible_rates: Array, longest_duration: float) -> _Time:
+    """Return 1 / rate with its interval, or only a bound if it may outlast all the tracks."""
+    if plausible_rates.min() <= 0 or rate * longest_duration < 1:
+        return _lower_bound(plausible_rates)
+    return _Time(1 / rate, 1 / plausible_rates.max(), 1 / plausible_rates.min())
+
+
+def _lower_bound(plausible_rates: Array) -> _Time:
+    return _Time(np.nan, 1 / plausible_rates.max(), np.inf)
+
+
+def _format_time(row: pd.Series) -> str:
+    """Format one row of `Residence.parameters`."""
+    if np.isnan(row.low):
+        return "unknown, with no control"
+    if np.isnan(row.value):
+        return f"at least {row.low:.3g} {row.unit}"
+    return f"{interval_text(row.value, row.low, row.high)} {row.unit}"

@@ -1,92 +1,219 @@
-"""The rate at which long-lived tracks end, by maximum likelihood."""
+"""Survival analysis of tracks: the rate at which the long-lived ones end, by maximum likelihood.
+
+A molecule's lifetime is exponential, so the number of frames for which it is seen is geometric. A
+track that survives w frames beyond the minimum duration has the probability
+
+    P(w; k) = exp(-k w) * (1 - exp(-k))    if it then ends, and
+    P(w; k) = exp(-k w)                    if the movie ends first (right censoring).
+
+Counting w from the minimum duration allows for trackers that discard short tracks (left
+truncation). Many molecules also bind briefly and non-specifically, so the model is a mixture,
+
+    (1 - f) * P(w; slow rate) + f * P(w; brief rate).
+
+The result is the profile likelihood of the slow rate. At each slow rate on a grid, the fraction f
+and the brief rate are fitted by expectation–maximisation (EM). The Bayesian information criterion
+(BIC; Schwarz 1978) decides whether the brief population is reported.
+
+References
+----------
+Schwarz (1978). Estimating the dimension of a model. Annals of Statistics.
+"""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
-from anodiff.measure.common import with_steps
+from anodiff.measure.common import tracks_with_steps
 from anodiff.tracks import Tracks
+from anodiff.utils.quantiles import Z_95
 from anodiff.utils.validation import Array
 
-_FALL = 3  # in log-likelihood: a range of rates that holds the 95 % interval
-_BRIEFER = 3  # times, at least; closer rates cannot be told apart
-_GRIDS = (41, 41, 201)  # each zooms in on the rates that the one before left plausible
-_EM_STEPS = 60
+# The deviance at the limits of a 95 % profile-likelihood interval.
+MAX_DEVIANCE = Z_95**2
+
+# The brief rate is at least this multiple of the slow rate. Closer rates cannot be told apart.
+_MIN_RATE_RATIO = 3
+
+# The numbers of slow rates in successive grids. Each grid spans the rates that the previous one
+# left plausible, and the last is fine enough to read the confidence limits from.
+_GRID_SIZES = (41, 41, 201)
+
+# A rate stays in the next grid if its log-likelihood is within this of the maximum. The 95 %
+# interval needs only 1.92, so this leaves a margin.
+_LOG_LIKELIHOOD_RANGE = 3
+
+# The first grid runs from a rate at which this many tracks would be expected to end, which is as
+# good as zero, to a rate per stride at which practically every track ends at once.
+_NEGLIGIBLE_EXPECTED_ENDS = 1e-6
+_MAX_RATE = 10.0
+
+# EM starts with half of the tracks brief, at this multiple of the lowest brief rate allowed. It
+# makes a fixed number of iterations, so that all the slow rates can be treated in one array.
+_INITIAL_BRIEF_MULTIPLE = 3
+_EM_ITERATIONS = 60
+
+# This keeps counts and fractions away from zero, where a logarithm or a ratio would diverge.
+_EPSILON = 1e-9
 
 
 @dataclass(frozen=True)
 class Survival:
-    """The profile likelihood of the slower of one or two rates. Times are in frames."""
+    """The profile likelihood of the slow rate. Times are in frames, and rates are per frame."""
 
-    rates: Array
-    deviance: Array  # twice the fall in log-likelihood from its peak
-    brief_fraction: float  # of the tracks; 0 if they show none clearly
-    brief_rate: float
+    rates: Array  # a grid of slow rates
+    deviance: Array  # at each of them, twice the fall of the log-likelihood from its maximum
+    brief_fraction: float  # 0 if there is no clear brief population
+    brief_rate: float  # NaN if there is none
     n_tracks: int
-    longest: int
-    tick: float  # the usual time from one point to the next
+    longest_duration: float
+    time_step: float  # the median time from one point to the next
 
     @property
     def rate(self) -> float:
+        """The maximum-likelihood estimate of the slow rate."""
         return float(self.rates[self.deviance.argmin()])
+
+    @property
+    def plausible_rates(self) -> Array:
+        """The rates of the grid that lie in the 95 % confidence interval."""
+        return self.rates[self.deviance <= MAX_DEVIANCE]
+
+
+class _Lifetimes(NamedTuple):
+    """The distinct outcomes of the tracks. Each array has shape (n_outcomes,).
+
+    Times are in strides. A stride is one frame, unless only every n-th frame was recorded.
+    """
+
+    survived: Array  # the time beyond the minimum duration
+    ended: Array  # 1 if the track ended, and 0 if it was censored
+    n_tracks: Array  # the number of tracks with this outcome
+
+
+class _Profile(NamedTuple):
+    """The best mixture at each slow rate of a grid. Each array has shape (n_rates,)."""
+
+    slow_rate: Array
+    log_likelihood: Array
+    brief_fraction: Array
+    brief_rate: Array
 
 
 def fit_survival(tracks: Tracks) -> Survival:
-    """Fit durations that are left-truncated at the shortest, and censored by the movie's end."""
-    stepping = with_steps(tracks)
-    tick, stride = float(np.median(stepping.intervals[stepping.intervals > 0])), stepping.stride()
-    # A lone spot is as often a false detection as a molecule, but it shows that the movie ran.
-    last = tracks.reduce_by_track(np.maximum, tracks.frames)
-    movies = np.zeros(len(tracks), int) if tracks.movies is None else tracks.movies
-    ends = np.full(movies.max() + 1, tracks.frames.min())
-    np.maximum.at(ends, movies[tracks.track_index], tracks.frames)
-    durations = last - tracks.reduce_by_track(np.minimum, tracks.frames)
-    ended, durations = (last + tick <= ends[movies])[durations > 0], durations[durations > 0]
-    waits = (durations - durations.min()) / stride
-    (waits, ended), counts = np.unique([waits, ended], axis=1, return_counts=True)
-    single = np.log1p((counts @ ended + 1e-9) / (counts @ waits + 1e-9))
-    rates, likelihood, fraction, brief = _zoomed(waits, ended, counts, 0)
-    gain = likelihood.max() - _log_chance(single, waits, ended)[0] @ counts
-    if gain < np.log(len(durations) + 1):  # the BIC's penalty for two more parameters
-        # A few brief tracks may still hide among the rest, and would shorten their mean life.
-        rates, likelihood, *_ = _zoomed(waits, ended, counts, single)
-        fraction, brief = 0 * rates, np.nan * rates
-    best = likelihood.argmax()
+    """Fit the durations of the tracks, allowing for a minimum duration and the movie's end."""
+    usable = tracks_with_steps(tracks)
+    time_step = float(np.median(usable.intervals[usable.intervals > 0]))
+    stride = usable.stride()
+
+    durations, ended = _durations(tracks, time_step)
+    survived = (durations - durations.min()) / stride
+    outcomes, counts = np.unique([survived, ended], axis=1, return_counts=True)
+    lifetimes = _Lifetimes(survived=outcomes[0], ended=outcomes[1], n_tracks=counts)
+
+    profile = _profile_with_model_selection(lifetimes)
+    best = profile.log_likelihood.argmax()
     return Survival(
-        rates / stride,
-        2 * (likelihood[best] - likelihood),
-        float(fraction[best]),
-        float(brief[best] / stride),
-        len(durations),
-        int(durations.max()),
-        tick,
+        rates=profile.slow_rate / stride,
+        deviance=2 * (profile.log_likelihood[best] - profile.log_likelihood),
+        brief_fraction=float(profile.brief_fraction[best]),
+        brief_rate=float(profile.brief_rate[best] / stride),
+        n_tracks=len(durations),
+        longest_duration=int(durations.max()),
+        time_step=time_step,
     )
 
 
-def _zoomed(waits: Array, ended: Array, counts: Array, usual: float) -> tuple[Array, ...]:
-    """Return plausible slow rates, and at each the log-likelihood and the brief population.
+def _durations(tracks: Tracks, time_step: float) -> tuple[Array, Array]:
+    """Return each track's duration in frames, and whether it ended before its movie did."""
+    first_frames = tracks.reduce_by_track(np.minimum, tracks.frames)
+    last_frames = tracks.reduce_by_track(np.maximum, tracks.frames)
+    durations = last_frames - first_frames
 
-    That population's rate is well above both the slow rate and the `usual` one.
+    movie = np.zeros(len(tracks), int) if tracks.movies is None else tracks.movies
+    movie_ends = np.full(movie.max() + 1, tracks.frames.min())
+    np.maximum.at(movie_ends, movie[tracks.track_index], tracks.frames)
+    ended = last_frames + time_step <= movie_ends[movie]
+
+    # A lone spot may well be a false detection. It only shows that the movie was still running.
+    has_duration = durations > 0
+    return durations[has_duration], ended[has_duration]
+
+
+def _profile_with_model_selection(lifetimes: _Lifetimes) -> _Profile:
+    """Profile the slow rate, and report a brief population only if the BIC favours one."""
+    n_ended = lifetimes.n_tracks @ lifetimes.ended
+    time_at_risk = lifetimes.n_tracks @ lifetimes.survived
+    single_rate = np.log1p((n_ended + _EPSILON) / (time_at_risk + _EPSILON))
+    single_log_likelihood = _log_probability(single_rate, lifetimes)[0] @ lifetimes.n_tracks
+
+    # The BIC charges half the logarithm of the sample size for each of two more parameters.
+    mixture = _profile_on_finer_grids(lifetimes, reference_rate=0)
+    penalty = np.log(lifetimes.n_tracks.sum() + 1)
+    if mixture.log_likelihood.max() - single_log_likelihood >= penalty:
+        return mixture
+
+    # A few brief tracks may still hide among the rest, and would shorten their mean lifetime. So
+    # the profile still allows for a population that is much briefer than the single rate.
+    profile = _profile_on_finer_grids(lifetimes, reference_rate=single_rate)
+    return profile._replace(
+        brief_fraction=np.zeros_like(profile.slow_rate),
+        brief_rate=np.full_like(profile.slow_rate, np.nan),
+    )
+
+
+def _profile_on_finer_grids(lifetimes: _Lifetimes, reference_rate: float) -> _Profile:
+    """Profile the slow rate on grids that close in on its plausible values.
+
+    The brief rate is kept well above both the slow rate and `reference_rate`.
     """
-    low, high = 1e-6 / (counts @ waits + 1), 10.0
-    for size in _GRIDS:
-        rates = np.geomspace(low, high, size)
-        slow, least = _log_chance(rates, waits, ended), _BRIEFER * np.maximum(rates, usual)
-        fraction, brief = np.full(size, 0.5), 3 * least
-        for _ in range(_EM_STEPS):  # expectation–maximisation, at every slow rate at once
-            odds = np.log(fraction / (1 - fraction))[:, None]
-            members = counts * expit(odds + _log_chance(brief, waits, ended) - slow)
-            fraction = np.clip(members.sum(axis=1) / counts.sum(), 1e-9, 1 - 1e-9)
-            brief = np.maximum(np.log1p(members @ ended / (members @ waits + 1e-9)), least)
-        quick = np.log(fraction)[:, None] + _log_chance(brief, waits, ended)
-        mixed = np.logaddexp(quick, np.log1p(-fraction)[:, None] + slow) @ counts
-        likelihood = np.maximum(mixed, slow @ counts)
-        near = np.flatnonzero(likelihood > likelihood.max() - _FALL)
-        low, high = rates[np.clip([near[0] - 1, near[-1] + 1], 0, size - 1)]
-    return rates, likelihood, fraction, brief
+    time_at_risk = lifetimes.n_tracks @ lifetimes.survived
+    low = _NEGLIGIBLE_EXPECTED_ENDS / (time_at_risk + 1)
+    high = _MAX_RATE
+    for size in _GRID_SIZES:
+        slow_rates = np.geomspace(low, high, size)
+        profile = _fit_brief_population(lifetimes, slow_rates, reference_rate)
+
+        threshold = profile.log_likelihood.max() - _LOG_LIKELIHOOD_RANGE
+        plausible = np.flatnonzero(profile.log_likelihood > threshold)
+        low = slow_rates[max(plausible[0] - 1, 0)]
+        high = slow_rates[min(plausible[-1] + 1, size - 1)]
+    return profile
 
 
-def _log_chance(rates: Array, waits: Array, ended: Array) -> Array:
-    """An exponential life that is seen in whole frames has a geometric distribution."""
-    return np.outer(np.log(-np.expm1(-rates)), ended) - np.outer(rates, waits)
+def _fit_brief_population(
+    lifetimes: _Lifetimes, slow_rates: Array, reference_rate: float
+) -> _Profile:
+    """Fit the fraction and rate of the brief population by EM, at every slow rate at once."""
+    log_slow = _log_probability(slow_rates, lifetimes)
+    min_brief_rate = _MIN_RATE_RATIO * np.maximum(slow_rates, reference_rate)
+
+    fraction = np.full(len(slow_rates), 0.5)
+    brief_rate = _INITIAL_BRIEF_MULTIPLE * min_brief_rate
+    for _ in range(_EM_ITERATIONS):
+        # The E step finds the expected number of brief tracks with each outcome.
+        prior_log_odds = np.log(fraction / (1 - fraction))[:, None]
+        log_odds = prior_log_odds + _log_probability(brief_rate, lifetimes) - log_slow
+        n_brief = lifetimes.n_tracks * expit(log_odds)
+
+        # The M step fits a geometric distribution to those tracks.
+        fraction = np.clip(n_brief.sum(axis=1) / lifetimes.n_tracks.sum(), _EPSILON, 1 - _EPSILON)
+        n_ended = n_brief @ lifetimes.ended
+        time_at_risk = n_brief @ lifetimes.survived
+        brief_rate = np.maximum(np.log1p(n_ended / (time_at_risk + _EPSILON)), min_brief_rate)
+
+    brief_part = np.log(fraction)[:, None] + _log_probability(brief_rate, lifetimes)
+    slow_part = np.log1p(-fraction)[:, None] + log_slow
+    with_brief = np.logaddexp(brief_part, slow_part) @ lifetimes.n_tracks
+
+    # EM approaches a fraction of zero only slowly, so that case is evaluated directly.
+    without_brief = log_slow @ lifetimes.n_tracks
+    return _Profile(slow_rates, np.maximum(with_brief, without_brief), fraction, brief_rate)
+
+
+def _log_probability(rates: Array, lifetimes: _Lifetimes) -> Array:
+    """Return log P(w; k) for each rate and each outcome, with shape (n_rates, n_outcomes)."""
+    log_ending_probability = np.log(-np.expm1(-rates))
+    return np.outer(log_ending_probability, lifetimes.ended) - np.outer(rates, lifetimes.survived)

@@ -7,8 +7,8 @@ from scipy.integrate import quad
 
 import anodiff
 from anodiff.io.cleaning.clean import prepare
+from anodiff.measure.basis import Basis
 from anodiff.measure.cohorts import _gaussian_covariance
-from anodiff.measure.terms import Terms
 from benchmarks.measures import MSDS, bound_and_free_film, gaussian_film, msd_scores, untidy_film
 
 VALUES = ["msd", "msd_low", "msd_high"]
@@ -110,7 +110,7 @@ def test_the_covariance_of_time_averages_matches_dense_matrices():
 
 
 def test_slopes_and_transforms_are_those_of_the_terms():
-    terms, time = Terms.between(1, 2), np.array([1.5])
+    terms, time = Basis.for_lags(1, 2), np.array([1.5])
     numeric = (terms.msd(time * 1.0001) - terms.msd(time)) / 1e-4
     assert np.allclose(terms.slope(time), numeric, rtol=1e-3)
     for term, value in enumerate(terms.transform(np.array([-0.5j]))[:, 0]):  # at s = 0.5

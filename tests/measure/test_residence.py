@@ -60,5 +60,5 @@ def test_each_movie_has_its_own_end(rng):
 
 def test_a_control_that_was_filmed_otherwise_is_refused(rng):
     tracks, control = bound_film(rng, LIFE), bound_film(rng, 40)
-    with pytest.raises(ValueError, match="filmed as the tracks are"):
+    with pytest.raises(ValueError, match="same frame rate as the tracks"):
         anodiff.residence_time(tracks, control.assign(frame=4 * control.frame))
