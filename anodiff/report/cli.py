@@ -17,10 +17,11 @@ _EXAMPLES = """examples:
   anodiff analyze --samples sheet.csv
   anodiff analyze all.csv --condition treatment --replicates day,cell
   anodiff analyze cells.xlsx --columns track=Cell,x=PosA,y=PosB --sheet Day2"""
-_CLEANING = {
-    "absent": "stand-in and filled positions",
-    "drift": "common drift",
-    "jumps": "wrong links",
+# For each option --keep-NAME: the cleaning steps that it switches off, and its help.
+_KEEP_OPTIONS = {
+    "absent": (["absent"], "do not drop placeholder positions or filled gaps"),
+    "drift": (["auto_drift"], "do not subtract the drift"),
+    "jumps": (["jumps"], "do not cut tracks at wrong links, or drop outlying points"),
 }
 _PLAIN = {"µ": "u", "²": "^2", "α": "alpha"}
 codecs.register_error("anodiff", lambda e: (_PLAIN.get(e.object[e.start], "?"), e.start + 1))  # type: ignore
@@ -31,7 +32,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = vars(_parser().parse_args(arguments))
     paths, folder, jobs = options.pop("paths"), options.pop("out"), options.pop("jobs")
     options["n_states"] = options.pop("states")
-    options["clean"] = [step for step in _CLEANING if not options.pop(f"keep_{step}")]
+    options["clean"] = []
+    for name, (steps, _) in _KEEP_OPTIONS.items():
+        if not options.pop(f"keep_{name}"):
+            options["clean"] += steps
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that unfinished files go
     os.environ.setdefault("OMP_NUM_THREADS", "1")  # BLAS's own threads would fight with ours
     try:
@@ -102,8 +106,8 @@ def _parser() -> argparse.ArgumentParser:
         ("--sheet", str, "NAME", "the Excel sheet, if several hold tracks"),
     ):
         add(flag, type=kind, metavar=value, help=words)
-    for step, what in _CLEANING.items():
-        add(f"--keep-{step}", action="store_true", help=f"do not clean away {what}")
+    for name, (_, words) in _KEEP_OPTIONS.items():
+        add(f"--keep-{name}", dest=f"keep_{name}", action="store_true", help=words)
     add("--jobs", type=int, default=-1, metavar="N", help="cores to use (default: all)")
     return parser
 

@@ -23,7 +23,10 @@ from anodiff.tracks.units import Calibration
 # The type of the argument `clean`: True, False, or the names of the steps to carry out.
 Cleaning: TypeAlias = bool | Collection[str]
 
-_STEPS = ("absent", "drift", "jumps")
+# The step "drift" is always carried out. The default has "auto_drift" instead, which is skipped
+# for DeepLabCut's tracks: they are the body parts of an animal, whose common motion is its own.
+_DEFAULT_STEPS = ("absent", "auto_drift", "jumps")
+_NAMES = (*_DEFAULT_STEPS, "drift")
 
 
 def prepare(tracks: TrackInput, dt: float | None = None, clean: Cleaning = True) -> Tracks:
@@ -59,7 +62,7 @@ def prepare(tracks: TrackInput, dt: float | None = None, clean: Cleaning = True)
 def cleaning_steps(clean: Cleaning) -> Collection[str]:
     """Check the argument `clean`, and return the names of the steps that it asks for."""
     if isinstance(clean, bool | np.bool_):
-        return _STEPS if clean else ()
+        return _DEFAULT_STEPS if clean else ()
 
     names = clean
     if isinstance(clean, str):
@@ -69,9 +72,9 @@ def cleaning_steps(clean: Cleaning) -> Collection[str]:
 
     # A dict is refused because {"drift": False} would be read as a request for "drift".
     is_list = isinstance(names, Collection) and not isinstance(names, dict)
-    if not is_list or any(name not in _STEPS for name in names):
+    if not is_list or any(name not in _NAMES for name in names):
         raise ValueError(
-            f"clean must be True, False or a list of names from {_STEPS}, but it is {clean!r}."
+            f"clean must be True, False or a list of names from {_NAMES}, but it is {clean!r}."
         )
     return names
 
@@ -100,9 +103,8 @@ def _apply_steps(tracks: Tracks, steps: Collection[str]) -> Tracks:
     # The tracker applied its search radius to steps that still included the drift.
     radius = find_search_radius(tracks)
 
-    # DeepLabCut's tracks are the body parts of an animal, whose common motion is the animal's own.
     is_animal = tracks.attrs.get("format") == "DeepLabCut"
-    if "drift" in steps and not is_animal:
+    if "drift" in steps or ("auto_drift" in steps and not is_animal):
         tracks = warn_if_drift_matters(before=tracks, after=subtract_drift(tracks))
 
     if radius is not None:
