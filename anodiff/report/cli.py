@@ -19,9 +19,12 @@ _EXAMPLES = """examples:
   anodiff analyze cells.xlsx --columns track=Cell,x=PosA,y=PosB --sheet Day2"""
 # For each option --keep-NAME: the cleaning steps that it switches off, and its help.
 _KEEP_OPTIONS = {
-    "absent": (["absent"], "do not drop placeholder positions or filled gaps"),
+    "absent": (["placeholders", "filled_gaps"], "do not drop placeholder positions or filled gaps"),
     "drift": (["auto_drift"], "do not subtract the drift"),
-    "jumps": (["jumps"], "do not cut tracks at wrong links, or drop outlying points"),
+    "jumps": (["wrong_links"], "do not cut tracks at wrong links, or drop outlying points"),
+    "low-likelihood": (["low_likelihood"], "do not drop DeepLabCut's unreliable points"),
+    "pixel-locking": (["pixel_locking"], "do not correct pixel locking"),
+    "wrapped": (["periodic_box"], "do not unwrap a periodic box"),
 }
 _PLAIN = {"µ": "u", "²": "^2", "α": "alpha"}
 codecs.register_error("anodiff", lambda e: (_PLAIN.get(e.object[e.start], "?"), e.start + 1))  # type: ignore

@@ -23,10 +23,26 @@ from anodiff.tracks.units import Calibration
 # The type of the argument `clean`: True, False, or the names of the steps to carry out.
 Cleaning: TypeAlias = bool | Collection[str]
 
-# The step "drift" is always carried out. The default has "auto_drift" instead, which is skipped
-# for DeepLabCut's tracks: they are the body parts of an animal, whose common motion is its own.
-_DEFAULT_STEPS = ("absent", "auto_drift", "jumps")
-_NAMES = (*_DEFAULT_STEPS, "drift")
+# The steps that clean=True carries out, in order. `_apply_steps` shows what each one calls.
+# "auto_drift" is the step "drift", except that it skips DeepLabCut's tracks. Those are the body
+# parts of an animal, whose common motion is its own.
+_DEFAULT_STEPS = (
+    "low_likelihood",
+    "placeholders",
+    "filled_gaps",
+    "periodic_box",
+    "pixel_locking",
+    "wrong_links",
+    "auto_drift",
+)
+
+# Names that stand for several steps.
+_GROUPS = {
+    "absent": {"low_likelihood", "placeholders", "filled_gaps"},
+    "jumps": {"periodic_box", "pixel_locking", "wrong_links"},
+}
+
+_VALID_NAMES = (*_GROUPS, "drift", *_DEFAULT_STEPS)
 
 
 def prepare(tracks: TrackInput, dt: float | None = None, clean: Cleaning = True) -> Tracks:
@@ -39,7 +55,7 @@ def prepare(tracks: TrackInput, dt: float | None = None, clean: Cleaning = True)
     dt : float, optional
         The time between frames in seconds. It overrides the file's value.
     clean : bool or list of str
-        The cleaning steps to carry out: see `cleaning_steps`.
+        True for the default steps, False for none, or the names of steps or of groups of steps.
 
     Returns
     -------
@@ -48,7 +64,7 @@ def prepare(tracks: TrackInput, dt: float | None = None, clean: Cleaning = True)
         the input. Their `findings` tell the user what was done. Later computations use the
         attributes `cuts`, `search_radius`, `drift` and `flow`.
     """
-    steps = cleaning_steps(clean)
+    steps = _individual_steps(clean)
     converted = as_tracks(tracks)
     if dt is not None:
         converted = _with_frame_interval(converted, dt)
@@ -60,9 +76,21 @@ def prepare(tracks: TrackInput, dt: float | None = None, clean: Cleaning = True)
 
 
 def cleaning_steps(clean: Cleaning) -> Collection[str]:
-    """Check the argument `clean`, and return the names of the steps that it asks for."""
+    """Check the argument `clean`, and return a list of names that has the same effect.
+
+    Reports record this list, so it is sorted, and a complete group is given by the group's name.
+    """
+    names = _individual_steps(clean)
+    for group, members in _GROUPS.items():
+        if members <= names:
+            names = (names - members) | {group}
+    return sorted(names)
+
+
+def _individual_steps(clean: Cleaning) -> set[str]:
+    """Check the argument `clean`, and return the steps that it asks for, with groups expanded."""
     if isinstance(clean, bool | np.bool_):
-        return _DEFAULT_STEPS if clean else ()
+        return set(_DEFAULT_STEPS) if clean else set()
 
     names = clean
     if isinstance(clean, str):
@@ -72,11 +100,16 @@ def cleaning_steps(clean: Cleaning) -> Collection[str]:
 
     # A dict is refused because {"drift": False} would be read as a request for "drift".
     is_list = isinstance(names, Collection) and not isinstance(names, dict)
-    if not is_list or any(name not in _NAMES for name in names):
+    if not is_list or any(name not in _VALID_NAMES for name in names):
         raise ValueError(
-            f"clean must be True, False or a list of names from {_NAMES}, but it is {clean!r}."
+            f"clean must be True, False or a list of cleaning steps, but it is {clean!r}. "
+            f"Choose the steps from {', '.join(map(repr, _VALID_NAMES))}."
         )
-    return names
+
+    steps: set[str] = set()
+    for name in names:
+        steps |= _GROUPS.get(name, {name})
+    return steps
 
 
 def _with_frame_interval(tracks: Tracks, dt: float) -> Tracks:
@@ -90,13 +123,17 @@ def _apply_steps(tracks: Tracks, steps: Collection[str]) -> Tracks:
 
     The order matters: placeholders would be mistaken for jumps, and both for a drift.
     """
-    if "absent" in steps:
+    if "low_likelihood" in steps:
         tracks = drop_low_likelihood(tracks)
+    if "placeholders" in steps:
         tracks = drop_placeholders(tracks)
+    if "filled_gaps" in steps:
         tracks = drop_filled_gaps(tracks)
-    if "jumps" in steps:
+    if "periodic_box" in steps:
         tracks = unwrap_periodic_box(tracks)
+    if "pixel_locking" in steps:
         tracks = correct_pixel_locking(tracks)
+    if "wrong_links" in steps:
         tracks = cut_at_jumps(tracks)
         tracks = warn_if_cuts_matter(tracks)
 

@@ -7,9 +7,11 @@ import pandas as pd
 import pytest
 
 import anodiff
-from anodiff.io.cleaning.clean import prepare
+from anodiff.io.cleaning.clean import cleaning_steps, prepare
+from anodiff.report import run
 from anodiff.report.cli import main
-from benchmarks.cleaning import cleaning_findings
+from anodiff.tracks import as_table
+from benchmarks.cleaning import add_pixel_locking, cleaning_findings
 from tests.io.cleaning.helpers import brownian, steady_drift
 
 
@@ -60,3 +62,95 @@ def test_analyze_subtracts_an_animals_motion_only_on_request(animal_file, clean,
 @pytest.mark.parametrize("options", [[], ["--keep-jumps"], ["--keep-absent"]])
 def test_the_command_keeps_an_animals_motion(animal_file, options):
     assert "drift" not in codes_from_command(animal_file, options)
+
+
+@pytest.fixture
+def examples(rng, animal_file):
+    """Tracks with one fault each, keyed by the code of the finding that reports its correction."""
+    with_placeholders = brownian(rng)
+    with_placeholders[:, 40] = -1
+
+    held = brownian(rng)
+    held[:, 40:45] = held[:, 39:40]
+
+    mislinked = brownian(rng)
+    mislinked[0, 50:] += 5
+
+    in_pixels = brownian(rng, 60, 60) + rng.uniform(0, 100, (60, 1, 2))
+    return {
+        "dropped": anodiff.read_tracks(animal_file),
+        "absent": with_placeholders,
+        "filled": held,
+        "periodic_box": brownian(rng) % 3,
+        "pixel_locking": add_pixel_locking(in_pixels, 1, 0.4),
+        "jumps": mislinked,
+        "drift": brownian(rng) + steady_drift(0.1),
+    }
+
+
+def corrected_faults(examples, clean):
+    return {
+        code for code, tracks in examples.items() if code in cleaning_findings(tracks, clean=clean)
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "corrected"),
+    [
+        ("absent", {"dropped", "absent", "filled"}),
+        ("jumps", {"periodic_box", "pixel_locking", "jumps"}),
+        ("drift", {"drift"}),
+        ("low_likelihood", {"dropped"}),
+        ("placeholders", {"absent"}),
+        ("filled_gaps", {"filled"}),
+        ("periodic_box", {"periodic_box"}),
+        ("pixel_locking", {"pixel_locking"}),
+        ("wrong_links", {"jumps"}),
+    ],
+)
+def test_a_name_selects_only_its_own_steps(examples, name, corrected):
+    assert corrected_faults(examples, [name]) == corrected
+
+
+@pytest.mark.parametrize(
+    ("options", "kept"),
+    [
+        ([], set()),
+        (["--keep-absent"], {"absent", "filled"}),
+        (["--keep-drift"], {"drift"}),
+        (["--keep-jumps"], {"jumps"}),
+        (["--keep-low-likelihood"], {"dropped"}),
+        (["--keep-pixel-locking"], {"pixel_locking"}),
+        (["--keep-wrapped"], {"periodic_box"}),
+    ],
+)
+def test_an_option_switches_off_only_its_own_steps(examples, options, kept, monkeypatch, tmp_path):
+    corrected = set()
+
+    def clean_and_stop(paths, *, clean, **others):
+        corrected.update(corrected_faults(examples, cleaning_steps(clean)))
+        raise ValueError("The rest of the analysis is not needed.")
+
+    monkeypatch.setattr(run, "analyze", clean_and_stop)
+    main(["analyze", "tracks.csv", "--out", str(tmp_path / "results"), *options])
+    assert corrected == set(examples) - kept
+
+
+def test_the_command_unwraps_a_box_while_it_keeps_jumps(rng, tmp_path):
+    path = tmp_path / "box.csv"
+    as_table(brownian(rng, 20, 30) % 2).to_csv(path, index=False)
+    assert "periodic_box" in codes_from_command(path, ["--keep-jumps"])
+
+
+@pytest.mark.parametrize(
+    ("clean", "names"),
+    [
+        (True, ["absent", "auto_drift", "jumps"]),
+        (False, []),
+        (["jumps", "drift", "absent"], ["absent", "drift", "jumps"]),
+        (["wrong_links", "pixel_locking", "periodic_box"], ["jumps"]),
+        (["wrong_links", "absent", "placeholders"], ["absent", "wrong_links"]),
+    ],
+)
+def test_the_recorded_list_names_complete_groups(clean, names):
+    assert cleaning_steps(clean) == names
