@@ -25,18 +25,27 @@ FLAT_MAX_LOWER_LIMIT = 0.15  # ... the growth's lower confidence limit,
 FLAT_MAX_ESTIMATE = 0.5  # ... its estimate,
 FLAT_MAX_UPPER_LIMIT = 3  # ... and its upper limit, so that ignorance does not pass for flatness.
 
+# Below this exponent, successive steps have a correlation of -0.43 to -0.5: they undo each other.
+REVERSING_ALPHA = 0.2
+
 # A flat MSD this many times the lowest MSD means steps three times as long as the noise allows.
 CAGE_TO_NOISE_RATIO = 9
 # A state is bound if its long MSD, without noise, is below this fraction of the faster states'.
 BOUND_MSD_FRACTION = 1 / 20
 
 
-def has_flat_msd(short_msd: Array, long_msd: Array) -> Array:
-    """Tell which states have a flat MSD, from draws of shape (draw, state)."""
+def has_flat_msd(short_msd: Array, long_msd: Array, alpha: Array) -> Array:
+    """Tell which states have a flat MSD. All arguments are draws, of shape (draw, state)."""
     growth, low, high = interval(long_msd / short_msd - 1)
     may_be_flat = low < FLAT_MAX_LOWER_LIMIT
     is_small = (growth < FLAT_MAX_ESTIMATE) & (high < FLAT_MAX_UPPER_LIMIT)
-    return may_be_flat & is_small
+    is_flat = may_be_flat & is_small
+
+    # Long steps that undo each other come from rattling, or from misplaced points. Such a state may
+    # be too brief to show its plateau, but it must not pass for the fastest diffusing state.
+    reverses = alpha[0] < REVERSING_ALPHA
+    lowest_moving_msd = short_msd[0, ~is_flat & ~reverses].min(initial=np.inf)
+    return is_flat | (reverses & (short_msd[0] > lowest_moving_msd))
 
 
 def state_kinds(short_msd: Array, is_flat: Array, is_trap: Array, is_run: Array) -> Array:

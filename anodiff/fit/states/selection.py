@@ -36,10 +36,9 @@ STRONG_BIC_DIFFERENCE = 10
 
 # A state that lasts fewer frames than this is just a heavy tail in the distribution of steps.
 MIN_DWELL_FRAMES = 2
-# This longer minimum applies where a brief state could mimic wrong links, and to a run's velocity.
+# Among three states or more, a spare state readily mimics wrong links, so this longer minimum
+# applies. It also applies to the time for which a run keeps its velocity.
 STRICT_MIN_DWELL_FRAMES = 4
-# Below this exponent, successive steps have a correlation of -0.3 to -0.5: they undo each other.
-REVERSING_ALPHA = 0.5
 
 # Two states must differ by this much in log variance or in shape. That is a factor of 1.5 in the
 # variance, or 0.2 in an exponent near 1.
@@ -104,7 +103,7 @@ def select_model(
     estimate : Estimate
         The chosen model, fitted to `steps`, with its slowest state first.
     findings : list of Finding
-        Any doubt about the number of states.
+        Any warning about the number of states.
     """
     estimate, findings = _choose_n_states(min_states, max_states, quick_steps, fixed_values)
     estimate = _refit_without_unneeded_spreads(estimate, steps)
@@ -134,7 +133,7 @@ def _choose_n_states(
             return best, []
 
         model = candidate.model
-        min_frames = _min_dwell_frames(model)
+        min_frames = MIN_DWELL_FRAMES if n_states == 2 else STRICT_MIN_DWELL_FRAMES
         leaving_rates = model.rates(model.values).sum(axis=1)
         if not _lasts(leaving_rates.max(), min_frames):
             if improvement > STRONG_BIC_DIFFERENCE:
@@ -239,21 +238,6 @@ def _are_distinct(estimate: Estimate, separation: float = MIN_SEPARATION_IN_SPRE
     overlap = np.where(pair_switches, 0, separation * (spreads[:, first] + spreads[:, second]))
     differs = differences > np.maximum(overlap, MIN_STATE_DIFFERENCE)
     return bool(differs.any(axis=0).all())
-
-
-def _min_dwell_frames(model: Model) -> int:
-    """Return the mean number of frames for which each of this model's states must last.
-
-    Wrong links and misplaced points look like a brief, fast state. Among three states or more, the
-    spare one readily takes that part. It is also suspected if the longest steps undo each other,
-    because a misplaced point makes a step out and a step back, which already last two frames.
-    """
-    fastest = model.get("asinh_variance").argmax()
-    fastest_alpha = alpha_from_shape(model.get("shape"))[fastest]
-    long_steps_reverse = model.laws[fastest] == "fbm" and fastest_alpha < REVERSING_ALPHA
-    if model.n_states > 2 or long_steps_reverse:
-        return STRICT_MIN_DWELL_FRAMES
-    return MIN_DWELL_FRAMES
 
 
 def _lasts(rate: float, n_frames: int) -> bool:

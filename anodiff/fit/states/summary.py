@@ -109,7 +109,11 @@ def summarise(
     """
     values = draws.values
     short_msd, long_msd = _measured_msds(model, draws)
-    is_flat = has_flat_msd(short_msd, long_msd) if like is None else (like.alpha == 0).to_numpy()
+    if like is None:
+        median_alpha = alpha_from_shape(model.get("shape", values))
+        is_flat = has_flat_msd(short_msd, long_msd, median_alpha)
+    else:
+        is_flat = (like.alpha == 0).to_numpy()
 
     weights = _corrected_weights(model, draws, steps, is_flat)
     component_variances = model.variances(values)

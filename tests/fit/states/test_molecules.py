@@ -159,20 +159,31 @@ def test_a_small_difference_in_bic_gives_the_fewer_states_and_says_so():
     assert "states_open" not in codes(many)
 
 
-def test_misplaced_points_are_not_a_state(rng):
-    """A misplaced point makes a step out and a step back, so it lasts two frames or more."""
+def test_misplaced_points_are_kept_out_of_the_free_d(rng):
+    """A misplaced point makes a step out and a step back, which goes nowhere."""
     tracks = walks(rng, np.ones(300), 15)
     misplaced = rng.random((300, 15)) < 0.04
     misplaced[:, 1:] |= misplaced[:, :-1] & (rng.random((300, 14)) < 0.4)
     tracks[misplaced] += 4 * rng.standard_normal((misplaced.sum(), 2))
 
-    found = anodiff.find_states(tracks, clean=False)
+    found = anodiff.find_states(tracks, n_states=2, clean=False)
 
-    assert found.states["name"].tolist() == ["free"]
-    assert "brief_state" in codes(found)
+    assert found.states["name"].tolist() == ["free", "trapped"]
+    assert found.parameters.value.free_diffusivity == pytest.approx(0.5, rel=0.12)
 
 
-def test_the_free_d_is_that_of_the_free_state_and_segments_carry_names(rng):
+def test_long_steps_that_undo_each_other_are_not_the_free_state():
+    rates = [[0, 0.05], [0.05, 0]]
+    motion = {"alpha": [1, 0.1], "exposure": 0.2}
+    movie = anodiff.simulate_states([0.5, 30], rates, 30, n_tracks=400, **motion, rng=0)
+
+    found = anodiff.find_states(movie, n_states=2, exposure=0.2, clean=False)
+
+    assert found.states["name"].tolist() == ["free", "trapped"]
+    assert found.parameters.value.free_diffusivity == pytest.approx(0.5, rel=0.15)
+
+
+def test_the_free_d_belongs_to_the_free_state_and_segments_carry_names(rng):
     tracks = walks(rng, np.repeat([0.02, 0.7, 2], 100), 20, noise=0.01)
 
     found = anodiff.find_states(tracks, n_states=3, exposure=0)
