@@ -92,11 +92,17 @@ def fit_fbm(
         The fraction of each frame for which the shutter is open. By default it is integrated out.
     drift : bool
         Whether each track may have a constant velocity of its own.
-    clean : bool or list of {"absent", "drift", "jumps"}
-        The cleaning that is done first. "absent" drops the positions that a tracker wrote for an
-        absent spot, such as (0, 0) or an interpolated position. "drift" subtracts the motion that
-        all the tracks share. "jumps" cuts tracks at jumps that their motion cannot explain. A
-        track that is cut still gets one row, which is fitted from all its pieces.
+    clean : bool or list of str
+        The cleaning that is done first: the default steps (True), none (False), or those listed.
+
+        - "absent" drops positions that a tracker wrote for an absent spot. It stands for the steps
+          "low_likelihood" (DeepLabCut's doubtful points), "placeholders" (such as (0, 0)) and
+          "filled_gaps" (interpolated or repeated positions).
+        - "jumps" stands for "periodic_box" (unwrap a simulation), "pixel_locking" (undo it) and
+          "wrong_links" (cut tracks at jumps that their motion cannot explain). A track that is cut
+          still gets one row, which is fitted from all its pieces.
+        - "drift" subtracts the motion that all the tracks share. The default, "auto_drift", does
+          the same except for DeepLabCut's body parts, whose common motion is the animal's.
 
     Returns
     -------

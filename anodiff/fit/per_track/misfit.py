@@ -114,7 +114,7 @@ def _commonest_interval(intervals: Array, stride: int) -> tuple[int, int]:
             counts[1] += 1
         else:
             counts[min(interval // stride, MAX_INTERVAL)] += 1
-    commonest = counts[:-1].argmax()
+    commonest = int(counts[:-1].argmax())
     return stride * commonest, counts[commonest]
 
 
