@@ -62,3 +62,4 @@ from .tracks.msd import ergodicity_breaking as ergodicity_breaking
 from .tracks.msd import msd_exponent as msd_exponent
 from .tracks.msd import pooled_msd as pooled_msd
 from .tracks.msd import time_averaged_msd as time_averaged_msd
+from .tracks.relative import relative_tracks as relative_tracks

@@ -6,10 +6,9 @@ import pandas as pd
 from anodiff.fit.curve import msd_and_fit
 from anodiff.fit.states.figure import histograms
 from anodiff.measure.maps import diffusivity_map
-from anodiff.report.compare import unit_means
 from anodiff.report.condition import Condition
-from anodiff.report.films import step_lengths
-from anodiff.report.tables import Groups, natural
+from anodiff.report.movies import step_lengths
+from anodiff.report.results import Results
 
 _ALWAYS = ("paths", "msd", "steps", "scales")
 _MOST_CONDITIONS = 8  # the palette's colours
@@ -18,17 +17,12 @@ _MOST_PATHS, _MOST_POINTS, _N_BINS = 6, 500, 30
 _FEWEST_PATCHES, _FEWEST_VISITS = 16, 10  # for a map; a visit is a track in the usual patch
 
 
-def numbers(conditions: list[Condition], groups: Groups, means: pd.DataFrame) -> dict:
+def numbers(results: Results) -> dict:
     """Return a table for each figure that is called for. Most hold only the first conditions."""
-    rows = []
-    for name, group in groups.items():
-        for (quantity, unit), films in group.items():
-            points = [("film", film.labels[0], film.value) for film in films]
-            if 1 < len(outer := unit_means(films, 0)) < len(films):
-                points += [("outer", label, mean[0]) for label, mean in outer.items()]
-            rows += [(name, quantity, unit, *p[:2], float(natural(quantity, p[2]))) for p in points]
-    films = pd.DataFrame(rows, columns=["condition", "quantity", "unit", "point", "label", "value"])
-    tables = {"replicates": pd.concat([means.assign(point="mean"), films])} if rows else {}
+    conditions = results.conditions
+    tables = {}
+    if sum(len(c.movies) for c in conditions) > 1 and len(results.tables["means"]):
+        tables["replicates"] = _replicates(results)
     makers = {
         "paths": _paths,
         "msd": lambda c: msd_and_fit(c.tracks, c.fit),
@@ -51,6 +45,19 @@ def numbers(conditions: list[Condition], groups: Groups, means: pd.DataFrame) ->
     return tables
 
 
+def _replicates(results: Results) -> pd.DataFrame:
+    """Return the means, each movie's value, and the means of any level above the movies."""
+    keys = ["condition", "quantity", "unit"]
+    means = results.tables["means"].query("shown")
+    movies = results.tables["replicates"].query("shown")
+    movies = movies.assign(point="film", label=[labels[0] for labels in movies["labels"]])
+    nested = means.query("1 < n_replicates < n_films")[keys]
+    outer = results.tables["replicate_means"].merge(nested).assign(point="outer")
+    points = pd.concat([movies, outer])[[*keys, "point", "label", "value"]]
+    means = means[[*keys, "value", "low", "high", "n_films"]].assign(point="mean")
+    return pd.concat([means, points], ignore_index=True)
+
+
 def _steps(c: Condition) -> pd.DataFrame:
     seen = step_lengths(c.tracks)
     drawn = step_lengths(c.fit.check.simulated) if c.fit.check else seen[:0]
@@ -63,7 +70,7 @@ def _steps(c: Condition) -> pd.DataFrame:
 
 def _map(c: Condition) -> pd.DataFrame:
     """Map the largest film, if its tracks cover a plane densely enough."""
-    film = max(c.films, key=lambda film: len(film.tracks.track_index))
+    film = max(c.movies, key=lambda film: len(film.tracks.track_index))
     if film.tracks.movies is not None or not (film.tracks.links > 0).any():
         return pd.DataFrame()
     table = diffusivity_map(film.tracks).assign(film=film.name, time_unit=c.tracks.calibration.time)

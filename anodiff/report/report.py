@@ -5,21 +5,18 @@ import textwrap
 from base64 import b64encode
 from collections import defaultdict
 from functools import partial
-from importlib.metadata import version
 from operator import itemgetter
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-import pandas as pd
 from jinja2 import Environment, PackageLoader
 
 from anodiff.models.motions import NAMES
-from anodiff.report import output, tables
-from anodiff.report.condition import Condition
-from anodiff.report.quantities import PATHS, in_words, label, measure
-from anodiff.tracks.findings import Finding, interval_text, percent
+from anodiff.report import output
+from anodiff.report.quantities import in_words
+from anodiff.report.results import Results
+from anodiff.tracks.findings import interval_text, percent
 from anodiff.tracks.units import as_printed
 
 if TYPE_CHECKING:
@@ -27,7 +24,6 @@ if TYPE_CHECKING:
 
     from anodiff.report.figure import Figures
 
-FORMAT_VERSION = 1
 Records = list[dict[Any, Any]]
 
 
@@ -59,34 +55,31 @@ class Analysis:
     Examples
     --------
     >>> analysis = anodiff.analyze({"gel": anodiff.simulate("fbm", 0.5, 20, n_tracks=200, rng=0)})
-    >>> "it is subdiffusive" in str(analysis)
+    >>> "is subdiffusive" in str(analysis)
     True
     """
 
-    def __init__(self, conditions: list[Condition], inputs: Records, options: dict) -> None:
-        self._conditions, self._inputs, self._options = conditions, inputs, options
-        self.identified = {c.name: c.found for c in conditions}
-        self.fitted, self.msd = {c.name: c.fit for c in conditions}, self._stack("msd")
-        self.conditions, self.parameters = self._stack("conditions"), self._stack("parameters")
-        self.scales, self.tracks = self._stack("scales"), self._stack("tracks")
-        measured, levels, self._scale = measure(conditions, options)
-        of_paths, names = measured["quantity"].isin(PATHS), [*self.identified]
-        self.replicates = measured[~of_paths].reset_index(drop=True)
-        self._groups, paths = map(tables.as_groups, (self.replicates, measured[of_paths]))
-        self.means, self.path_means = tables.means(self._groups), tables.means(paths)
-        self.comparisons, self.differences = tables.compare(self._groups, names, levels)
-        self.path_comparisons = tables.compare(paths, names, levels)[0]
-        found = [("", "", Finding("unreadable", record)) for record in inputs if "why" in record]
-        if self.replicates.query("quantity == 'mobility'")["unit"].nunique() > 1:
-            found.append(("", "", Finding("units_differ")))
-        n_measured = self.replicates.groupby("condition")["film"].nunique()
-        for c in conditions:
-            if (total := len(c.films)) > 1 and (n_few := total - n_measured.get(c.name, 0)):
-                found.append((c.name, "", Finding("few_steps", {"count": n_few, "total": total})))
-            found += [(c.name, "", finding) for finding in c.findings]
-            found += [(c.name, film.name, f) for film in c.films for f in film.tracks.findings]
-        rows = [(name, film, finding.code, str(finding)) for name, film, finding in found]
-        self.findings = pd.DataFrame(rows, columns=["condition", "film", "code", "text"])
+    def __init__(self, results: Results) -> None:
+        self._numbers = results
+        self.identified = {each.name: each.identification for each in results.conditions}
+        self.fitted = {each.name: each.fit for each in results.conditions}
+        self.tracks = results.tracks
+
+        tables = results.tables
+        self.conditions = tables["conditions"]
+        self.exclusions = tables["exclusions"]
+        self.msd = tables["msd"]
+        self.parameters = tables["parameters"]
+        self.scales = tables["scales"]
+        self.replicates = tables["replicates"]
+        self.means = tables["means"]
+        self.comparisons = tables["comparisons"]
+        self.differences = tables["differences"]
+        self.path_means = tables["path_means"]
+        self.path_comparisons = tables["path_comparisons"]
+        self.survival = tables["survival"]
+        self.moduli = tables["moduli"]
+        self.findings = tables["findings"]
 
     def __repr__(self) -> str:
         return _render("summary.txt", self._results())
@@ -113,29 +106,11 @@ class Analysis:
         from anodiff.report.curves import numbers
         from anodiff.report.figure import Figures
 
-        return Figures(numbers(self._conditions, self._groups, self.means), self.fitted)
-
-    def _stack(self, name: str) -> pd.DataFrame:
-        parts = {c.name: c.tables[name] for c in self._conditions}
-        return pd.concat(parts, names=["condition"]).reset_index(0).reset_index(drop=True)
+        return Figures(numbers(self._numbers), self.fitted)
 
     def _results(self) -> dict[str, Any]:
         """Return the content of ``results.json``, from which all words are made."""
-        public = {k: v for k, v in vars(self).items() if isinstance(v, pd.DataFrame)}
-        public |= {name: self._stack(name) for name in ("fits", "candidates", "states", "rates")}
-        return {
-            "format_version": FORMAT_VERSION,
-            "anodiff_version": version("anodiff"),
-            "options": self._options,
-            "inputs": self._inputs,
-            "time_scale": self._scale._asdict(),
-            **{name: _records(table) for name, table in public.items() if name != "tracks"},
-        }
-
-
-def _records(table: pd.DataFrame) -> Records:
-    known = table.notna() & ~table.isin([np.inf, -np.inf])  # JSON has neither
-    return table.astype(object).where(known, None).to_dict("records")
+        return self._numbers.as_dict()
 
 
 def _plain(value: Any) -> Any:
@@ -149,7 +124,7 @@ def _render(template: str, results: dict[str, Any]) -> str:
     )
     environment.filters["local"] = partial(_without_folders, results["inputs"])
     environment.filters |= {"grouped": _grouped, "wrapped": _wrapped, "as_printed": as_printed}
-    environment.filters |= {"percent": percent, "in_words": in_words, "label": label}
+    environment.filters |= {"percent": percent, "in_words": in_words, "label": _label}
     environment.globals |= {"interval_text": interval_text, "NAMES": NAMES}
     return environment.get_template(template).render(results)
 
@@ -160,6 +135,10 @@ def _without_folders(inputs: Records, text: str) -> str:
         if record["file"] and record["file"] in text and Path(record["file"]).is_absolute():
             text = text.replace(record["file"], Path(record["file"]).name)
     return text
+
+
+def _label(name: str) -> str:
+    return name.replace("_", " ")
 
 
 def _grouped(records: Records, *keys: str) -> dict[Any, Records]:

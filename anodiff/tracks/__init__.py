@@ -11,6 +11,7 @@ a `Tracks` object, which is the one form that the rest of the package works with
 - `units`: units of length and time, and the `Calibration` of a data set.
 - `findings` and `messages`: the warnings that accompany results, and their texts.
 - `msd`: the time-averaged and ensemble-averaged mean squared displacements.
+- `relative`: the vectors between pairs of tracks.
 - `datasets`: the paths of the measurements that come with the package.
 """
 

@@ -155,6 +155,36 @@ MESSAGES = {
         "The movies differ in their units or axes, so not all of their MSDs can be compared. "
         "Check the calibration of each movie."
     ),
+    "only_bounds": (
+        "The mean {what} leaves out {count:,} of {total:noun=movie}, which gave only a bound. "
+        "The mean may therefore be biased. Movies with more tracks would avoid this."
+    ),
+    "unused_column": (
+        "The sample sheet's column '{column}' holds numbers, but is not a known setting, so it was "
+        "not used. If it numbers your replicates, name it with the option --replicates."
+    ),
+    "units_by_convention": (
+        "Spot-On's files state no units. They were taken to be micrometres and seconds, as is the "
+        "convention of that program."
+    ),
+    "focal_depth_unused": (
+        "The focal depth was not used, because it corrects only the fractions in a mixture of "
+        "states, and no mixture was found. To fit one, give the number of states."
+    ),
+    "moves_together": (
+        "The tracks of a movie move together (the correlation of their displacements is "
+        "{correlation:.2f}), as loci do when their nucleus moves. That raises the MSD and α at "
+        "long lags. To analyse their relative motion, use the option --pairs (pairs=True)."
+    ),
+    "pairs_share_tracks": (
+        "More than two tracks are seen at once, so the pairs share tracks and are not independent. "
+        "The intervals allow for this, but the probabilities of the motions may be too confident."
+    ),
+    "no_pairs": "No two tracks of this movie are seen together, so it was left out.",
+    "no_bleaching_control": (
+        "Without a bleaching control, the residence time is only a lower bound. Give the tracks of "
+        "a molecule that does not unbind, such as histone H2B, with the option --bleaching-control."
+    ),
     # Why a single track was not analysed. `left_out` quotes these after "In each case,".
     "too_short": "The track has fewer than {fewest_points} points.",
     "repeated_frame": "The same frame occurs twice in the track.",

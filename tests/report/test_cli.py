@@ -90,18 +90,18 @@ def test_a_failed_save_names_its_cause(saved, monkeypatch, capsys, stop, status,
 
 def test_a_plain_console_and_a_closed_pipe_give_no_traceback():
     console = io.TextIOWrapper(io.BytesIO(), "ascii", newline="\n")
-    cli._say("α in µm², 细", console)
+    cli._print("α in µm², 细", console)
     assert console.buffer.getvalue() == b"alpha in um^2, ?\n"
     if sys.platform != "win32":
         reader, writer = os.pipe()
         os.close(reader)
         with os.fdopen(writer, "w") as pipe:  # closing it would raise, were the text still waiting
-            cli._say("nobody listens", pipe)
+            cli._print("nobody listens", pipe)
 
 
 def test_advice_names_options_and_leaves_names_alone():
     advice = "dt=5.csv and dt=7.csv: pass columns={'time': None} and dt= or decimal=','."
     assert (
-        cli._in_options(advice)
+        cli._reword_for_command(advice)
         == "dt=5.csv and dt=7.csv: pass --columns time=_ and --dt or --decimal ,."
     )

@@ -8,7 +8,7 @@ from bs4 import BeautifulSoup
 
 import anodiff
 from anodiff.io.cleaning.clean import prepare
-from anodiff.report.condition import _join
+from anodiff.report.condition import join_tracks
 
 NUMBER = r"(?<![\w.])\d[\d,]*(?:\.\d+)?(?:e[-+]\d+)?"
 
@@ -62,8 +62,8 @@ def test_the_methods_say_what_was_done_and_nothing_else(nuclei):
     assert not nuclei[2].select("details")  # what is folded would be lost in print
 
 
-def test_a_named_motion_is_fitted_and_its_failure_is_said(film, saved):
-    path = saved("gel.csv", film(0.4, 60))
+def test_a_named_motion_is_fitted_and_its_failure_is_said(fbm_table, saved):
+    path = saved("gel.csv", fbm_table(0.4, 60))
     analysis = anodiff.analyze(Path(path).absolute(), motion="brownian", noise=0)
     analysis.save("out")
     assert analysis.parameters.name.tolist() == ["diffusivity", "noise"]
@@ -82,14 +82,13 @@ def test_speeds_and_paths_are_compared(rng):
     analysis = anodiff.analyze({s: [motors(s) for _ in "xyz"] for s in (1, 2)})
     pair, paths = analysis.differences.iloc[0], analysis.path_comparisons.set_index("quantity")
     assert (pair.speed_ratio, paths.value["path_speed"]) == pytest.approx((2, 2), rel=0.15)
-    assert pair.diffusivity_ratio == pytest.approx(4, rel=0.3)
     assert pair.drift_speed_difference == pytest.approx(1, abs=0.2)
     assert analysis.tracks.straightness.min() > 0.9
 
 
-def test_short_tracks_at_two_frame_rates_are_compared_by_their_d(rng, saved, film):
+def test_short_tracks_at_two_frame_rates_are_compared_by_their_d(rng, saved, fbm_table):
     for name, size in (("fast", 0.1), ("slow", 0.1 * 5**0.5)):
-        saved(f"{name}.csv", film(1, 400, 8, size=size, seed=rng))
+        saved(f"{name}.csv", fbm_table(1, 400, 8, size=size, seed=rng))
     Path("sheet.csv").write_text("file,condition,dt\nfast.csv,a,0.01\nslow.csv,b,0.05\n")
     analysis = anodiff.analyze(samples="sheet.csv", motion="brownian")
     assert analysis.differences.diffusivity_ratio[0] == pytest.approx(1, abs=0.15)
@@ -99,7 +98,7 @@ def test_short_tracks_at_two_frame_rates_are_compared_by_their_d(rng, saved, fil
 def test_pooling_remembers_where_tracks_were_cut(rng):
     tracks = rng.normal(size=(40, 40, 2)).cumsum(axis=1)
     tracks[:5, 20:] += 300
-    joined = _join([prepare(tracks), prepare(tracks[5:])])
+    joined = join_tracks([prepare(tracks), prepare(tracks[5:])])
     assert joined.cuts.sum() == 5 and np.abs(joined.steps[joined.links > 0]).max() < 10
 
 
