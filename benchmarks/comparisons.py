@@ -1,7 +1,11 @@
-"""False claims and power of `analyze`'s comparisons: ``python -m benchmarks.comparisons [N]``.
+"""False claims and power of the comparisons of `analyze`: ``python -m benchmarks.comparisons [N]``.
 
-The first table tries the statistics on simulated values of cells. The second tries the whole chain,
-from tracks, on N experiments a row (20 by default).
+The first table tries the statistical tests alone, on simulated exponents of cells. The second tries
+the whole analysis, from simulated tracks, on N experiments in each row (20 by default).
+
+An analysis of particles makes two comparisons, of the exponent and of the effective diffusion
+coefficient. A *false claim* is a significant difference in either when the conditions are the same.
+The *power* is the probability of finding a true difference of `EFFECT` in the exponent.
 """
 
 import sys
@@ -9,127 +13,179 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.stats import ttest_ind, ttest_rel
+from scipy.stats import ttest_ind
 
 import anodiff
-from anodiff.report.compare import Value, contrast
-from anodiff.report.tables import WEIGHTS
+from anodiff.report.significance import SIGNIFICANCE_LEVEL, MovieValue, compare_means
 
-N_EXPERIMENTS, EFFECT = 2000, 0.25
-PARTS = np.array([WEIGHTS["alpha"], 1]) / (WEIGHTS["alpha"] + 1)  # the exponent's, the mobility's
+SEED = 2027
+N_EXPERIMENTS = 4000  # for each design, which measures a rate near 5 % to within about 0.5 %
+N_COMPARISONS = 2
+EFFECT = 0.25
+LEVELS = ["day", "cell"]
+
+# The tracks of one cell, in the second table.
+BASE_ALPHA = 0.6
+N_TRACKS = 40
+N_POINTS = 20
 
 
 class Design(NamedTuple):
-    """Spreads of alpha: between days for both conditions alike, for each alone, and by cell."""
+    """An experiment with two conditions. Each spread is a standard deviation of the exponent."""
 
-    shared: float = 0.0
-    own: float = 0.0
-    cell: float = 0.05
-    days: tuple[int, int] = (3, 3)
+    shared_day_spread: float = 0.0  # a day shifts both conditions alike
+    own_day_spread: float = 0.0  # a day shifts each condition independently
+    cell_spread: float = 0.05
+    fit_error: float = 0.09  # of 40 tracks of 20 points, with unknown noise and exposure
+    n_days: tuple[int, int] = (3, 3)
     n_cells: int = 5
-    paired: bool = True
-    wider: float = 1.0  # how many times more the second condition varies
-    # The errors from 40 tracks of 20 points: each cell's own, and its condition's camera's.
-    errors: tuple[float, float] = (0.045, 0.023)
+    same_days: bool = True  # whether the two conditions' days have the same names
+    spread_ratio: float = 1.0  # how many times more the second condition varies
 
+
+DAYS_SHIFT_BOTH = Design(shared_day_spread=0.04)
+DAYS_SHIFT_EACH = Design(own_day_spread=0.04)
+SEPARATE_DAYS = DAYS_SHIFT_EACH._replace(same_days=False)
 
 DESIGNS = {
-    "3 days, which shift both conditions alike": Design(shared=0.04),
-    "3 days, which shift each condition alone": Design(own=0.04),
-    "3 days for each, none in common": Design(own=0.04, paired=False),
-    "3 days that do not differ": Design(),
-    "3 days that shift both by 0.3": Design(shared=0.3),
-    "3 days that shift each by 0.3": Design(own=0.3),
-    "3 days, and each film with a camera of its own": Design(own=0.04, errors=(0.09, 0)),
-    "2 days": Design(own=0.04, days=(2, 2)),
-    "5 days": Design(own=0.04, days=(5, 5)),
-    "8 days": Design(own=0.04, days=(8, 8)),
-    "3 days against 6, three in common": Design(shared=0.04, own=0.04, days=(3, 6)),
-    "3 days, one condition three times as variable": Design(own=0.04, paired=False, wider=3),
-    "6 days against 3 that are three times as variable": Design(
-        own=0.04, days=(6, 3), paired=False, wider=3
+    "3 days, which shift both conditions alike": DAYS_SHIFT_BOTH,
+    "3 days, which shift each condition alone": DAYS_SHIFT_EACH,
+    "3 days, with the noise and exposure known": DAYS_SHIFT_EACH._replace(fit_error=0.045),
+    "3 days that shift both by 0.3": Design(shared_day_spread=0.3),
+    "3 days that shift each by 0.3": Design(own_day_spread=0.3),
+    "2 days": DAYS_SHIFT_EACH._replace(n_days=(2, 2)),
+    "4 days": DAYS_SHIFT_EACH._replace(n_days=(4, 4)),
+    "8 days": DAYS_SHIFT_EACH._replace(n_days=(8, 8)),
+    "3 days for each, none in common": SEPARATE_DAYS,
+    "3 days for each, one condition three times as variable": SEPARATE_DAYS._replace(
+        spread_ratio=3
     ),
-    "5 files for each, and no days": Design(cell=0.05, days=(5, 5), n_cells=1, paired=False),
+    "3 days against 6, three in common": Design(0.04, 0.04, n_days=(3, 6)),
+    "6 days against 3 that are three times as variable": SEPARATE_DAYS._replace(
+        n_days=(6, 3), spread_ratio=3
+    ),
+    "5 files for each, and no days": Design(n_days=(5, 5), n_cells=1, same_days=False),
 }
-CHAIN = [
-    ("each alone", 0, (0.3, 0.3)),
-    ("both alike", 0, (0.15, 0.45)),
-    ("each alone", EFFECT, (0.3, 0.3)),
-    ("both alike", EFFECT, (0.3, 0.3)),
+
+
+class TrackCase(NamedTuple):
+    """A row of the second table."""
+
+    days_shift: str
+    design: Design
+    noises: tuple[float, float]  # each condition's localisation error, relative to a step
+    effect: float
+
+
+TRACK_CASES = [
+    TrackCase("each alone", DAYS_SHIFT_EACH, (0.3, 0.3), 0),
+    TrackCase("both alike", DAYS_SHIFT_BOTH, (0.15, 0.45), 0),
+    TrackCase("both alike", DAYS_SHIFT_BOTH, (0.3, 0.3), EFFECT),
 ]
 
 
-def true_values(design: Design, rng: np.random.Generator) -> list[np.ndarray]:
-    """Return each condition's departures from its mean, with shape (days, cells)."""
-    shared = rng.normal(0, design.shared, (max(design.days), 1))
+def draw_deviations(design: Design, rng: np.random.Generator) -> list[np.ndarray]:
+    """Return each condition's true deviations from its mean, with shape (n_days, n_cells)."""
+    shared = rng.normal(0, design.shared_day_spread, (max(design.n_days), 1))
+    deviations = []
+    for n_days, scale in zip(design.n_days, (1, design.spread_ratio), strict=True):
+        of_days = rng.normal(0, design.own_day_spread, (n_days, 1))
+        of_cells = rng.normal(0, design.cell_spread, (n_days, design.n_cells))
+        deviations.append(shared[:n_days] + scale * (of_days + of_cells))
+    return deviations
+
+
+def as_movies(values: np.ndarray, day_prefix: str) -> list[MovieValue]:
+    movies = []
+    for (day, cell), value in np.ndenumerate(values):
+        movies.append(MovieValue((f"{day_prefix}{day}", str(cell)), value))
+    return movies
+
+
+def rates_on_values(design: Design, rng: np.random.Generator) -> list[float]:
+    """Return the rate of false claims, the power, and the rate if cells counted as replicates."""
+    intervals = []
+    cell_p_values = []
+    for _ in range(N_EXPERIMENTS):
+        true_values = draw_deviations(design, rng)
+        first, second = (rng.normal(values, design.fit_error) for values in true_values)
+        second_prefix = "" if design.same_days else "other "
+        result = compare_means(
+            as_movies(first, ""), as_movies(second, second_prefix), LEVELS, N_COMPARISONS
+        )
+        intervals.append((result.low, result.high))
+        cell_p_values.append(ttest_ind(first.ravel(), second.ravel()).pvalue)
+
+    low, high = np.transpose(intervals)
+    false_rate = np.mean((low > 0) | (high < 0))
+    # A true effect would shift the interval, and leave its width as it is.
+    power = np.mean(low + EFFECT > 0)
+    false_rate_by_cell = np.mean(np.array(cell_p_values) < SIGNIFICANCE_LEVEL / N_COMPARISONS)
+    return [rate_of_any(false_rate), power, rate_of_any(false_rate_by_cell)]
+
+
+def rate_of_any(rate_of_one: float) -> float:
+    """Return the probability of a claim in any comparison, if they are independent."""
+    return 1 - (1 - rate_of_one) ** N_COMPARISONS
+
+
+def simulate_experiment(case: TrackCase, rng: np.random.Generator) -> pd.DataFrame:
+    """Return one table with the tracks of every cell of both conditions."""
+    index = pd.MultiIndex.from_product([range(N_TRACKS), range(N_POINTS)], names=["track", "frame"])
+    means = (BASE_ALPHA, BASE_ALPHA + case.effect)
+    conditions = zip("ab", means, draw_deviations(case.design, rng), case.noises, strict=True)
+
+    cells = {}
+    for name, mean, deviations, noise in conditions:
+        for (day, cell), alpha in np.ndenumerate(mean + deviations):
+            true = anodiff.simulate("fbm", alpha, N_POINTS - 1, n_tracks=N_TRACKS, dim=2, rng=rng)
+            observed = anodiff.observe(true, noise=noise, rng=rng)
+            cells[name, day, cell] = pd.DataFrame(observed.reshape(-1, 2), index, ["x", "y"])
+    return pd.concat(cells, names=["condition", *LEVELS]).reset_index()
+
+
+def counts_on_tracks(case: TrackCase, n_experiments: int, rng: np.random.Generator) -> list[str]:
+    """Count the experiments with any claim and with one on the exponent; average its difference."""
+    n_with_any_claim = 0
+    exponent_rows = []
+    for _ in range(n_experiments):
+        table = simulate_experiment(case, rng)
+        comparisons = anodiff.analyze(table, condition="condition", replicates=LEVELS).comparisons
+        n_with_any_claim += comparisons["differ"].any()
+        exponent_rows.append(comparisons.query("quantity == 'alpha'"))
+
+    exponents = pd.concat(exponent_rows)
     return [
-        shared[:n]
-        + scale * rng.normal(0, design.own, (n, 1))
-        + scale * rng.normal(0, design.cell, (n, design.n_cells))
-        for n, scale in zip(design.days, (1, design.wider), strict=True)
+        f"{n_with_any_claim} of {n_experiments}",
+        f"{exponents['differ'].sum()} of {n_experiments}",
+        f"{exponents['value'].mean():+.3f}",
     ]
 
 
-def on_values(design: Design, rng: np.random.Generator) -> list[float]:
-    """Return the false claims and the power: ours, with cells pooled, and of a paired t test."""
-    found, seen, (own, shared) = [], [], design.errors
-    for _ in range(N_EXPERIMENTS):
-        cells = true_values(design, rng)
-        seen.append([v + rng.normal(0, own, v.shape) + rng.normal(0, shared) for v in cells])
-        first, second = (
-            [
-                Value((f"{day} {'' if design.paired else side}", str(cell)), v, own, own, shared)
-                for (day, cell), v in np.ndenumerate(values)
-            ]
-            for side, values in enumerate(seen[-1])
-        )
-        found.append([contrast(first, second, part)[1:3] for part in PARTS])
-    low, high = np.transpose(found)
-    # The two quantities are taken to be independent, which is the worst case.
-    ours = [1 - np.mean((low < 0) & (high > 0), axis=1).prod(), np.mean(low[0] + EFFECT > 0)]
-    a, b = (np.array(side) for side in zip(*seen, strict=True))
-    pooled = ttest_ind(a.reshape(len(a), -1), b.reshape(len(b), -1), axis=1).pvalue
-    n = min(design.days)
-    paired = ttest_rel(a.mean(axis=2)[:, :n], b.mean(axis=2)[:, :n] + EFFECT, axis=1).pvalue
-    false_if_pooled = 1 - np.prod([np.mean(pooled > 0.05 * part) for part in PARTS])
-    return [*ours, false_if_pooled, np.mean(paired < 0.05 * PARTS[0])]
+def print_row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
-def experiment(
-    design: Design, effect: float, noises: tuple, rng: np.random.Generator
-) -> pd.DataFrame:
-    """Film 40 tracks of 20 points in each cell. Each condition's noise is given in steps."""
-    cells, values = {}, true_values(design, rng)
-    index = pd.MultiIndex.from_product([range(40), range(20)], names=["track", "frame"])
-    for side, name in enumerate("ab"):
-        for (day, cell), value in np.ndenumerate(0.6 + side * effect + values[side]):
-            clean = anodiff.simulate("fbm", value, 19, n_tracks=40, dim=2, rng=rng)
-            points = anodiff.observe(clean, noise=noises[side], rng=rng).reshape(-1, 2)
-            cells[name, day, cell] = pd.DataFrame(points, index, ["x", "y"])
-    return pd.concat(cells, names=["condition", "day", "cell"]).reset_index()
+def main(n_experiments_on_tracks: int) -> None:
+    rng = np.random.default_rng(SEED)
+    print_row("design", "false claims", "power", "false claims if cells were counted")
+    print("|---|--:|--:|--:|")
+    for name, design in DESIGNS.items():
+        rates = rates_on_values(design, rng)
+        print_row(name, *(f"{100 * rate:.1f} %" for rate in rates))
+    if not n_experiments_on_tracks:
+        return
 
-
-def on_tracks(case: tuple, n: int, rng: np.random.Generator) -> str:
-    """Count the experiments that claim anything, and an exponent; and give the mean difference."""
-    found = []
-    for _ in range(n):
-        table = experiment(*case, rng)
-        rows = anodiff.analyze(table, condition="condition", replicates=["day", "cell"]).comparisons
-        found.append((rows.differ.any(), rows.differ[0], rows.value[0]))
-    anything, exponent, difference = np.sum(found, axis=0)
-    return f"{anything:.0f} of {n} | {exponent:.0f} of {n} | {difference / n:+.3f}"
+    print()
+    print_row(
+        "days shift", "noise", "true difference", "any claim", "on the exponent", "mean found"
+    )
+    print("|---|---|--:|--:|--:|--:|")
+    for case in TRACK_CASES:
+        noises = f"{case.noises[0]} and {case.noises[1]}"
+        counts = counts_on_tracks(case, n_experiments_on_tracks, rng)
+        print_row(case.days_shift, noises, case.effect, *counts)
 
 
 if __name__ == "__main__":
-    rng, n = np.random.default_rng(2027), int(sys.argv[1]) if sys.argv[1:] else 20
-    print("| design | false claims | power | false claims, cells pooled | power, paired t alone |")
-    print("|---|--:|--:|--:|--:|")
-    for name, design in DESIGNS.items():
-        shares = " | ".join(f"{100 * share:.1f} %" for share in on_values(design, rng))
-        print(f"| {name} | {shares} |", flush=True)
-    print("\n| days shift | noise | true difference | any claim | on the exponent | mean found |")
-    print("|---|---|--:|--:|--:|--:|")
-    for days, effect, noises in CHAIN if n else []:
-        design = Design(shared=0.04) if days == "both alike" else Design(own=0.04)
-        counts = on_tracks((design, effect, noises), n, rng)
-        print(f"| {days} | {noises[0]} and {noises[1]} | {effect} | {counts} |", flush=True)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 20)
