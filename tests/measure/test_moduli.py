@@ -3,17 +3,18 @@ import pandas as pd
 import pytest
 
 import anodiff
-from benchmarks.measures import beads, covers
+from benchmarks.measures import beads, coverage
 
 
 @pytest.mark.parametrize("material", ["gel", "Maxwell fluid"])
 def test_moduli_match_the_material(rng, material):
     tracks, modulus = beads(rng, material)
     table = anodiff.moduli(tracks, 0.5, dt=0.01, noise=0.01)
-    truth, middle = modulus(table.omega.to_numpy()), table.omega.between(1.4, 14)
+    truth = modulus(table.omega.to_numpy())
+    middle = table.omega.between(1.4, 14)
     for name, part in (("storage", truth.real), ("loss", truth.imag)):
         assert np.allclose(table[name][middle], part[middle], rtol=0.15)
-        assert covers(table, name, part) >= 0.9
+        assert coverage(table, name, part) >= 0.9
         assert np.median((table[f"{name}_high"] - table[f"{name}_low"]) / np.abs(truth)) < 0.6
 
 
@@ -23,7 +24,7 @@ def test_brownian_beads_give_the_viscosity_of_stokes_and_einstein(rng, dim):
     tracks = rng.normal(0, np.sqrt(2 * diffusivity * 0.05), (300, 20, dim)).cumsum(axis=1)
     table = anodiff.moduli(tracks, 0.2, 310, dt=0.05, noise=0, exposure=0)
     assert np.allclose(table.viscosity, 0.002, rtol=0.05)
-    assert covers(table, "storage", 0) == 1
+    assert coverage(table, "storage", 0) == 1
 
 
 def test_radius_temperature_and_the_files_units_count(rng):

@@ -9,15 +9,25 @@ import anodiff
 from anodiff.io.cleaning.clean import prepare
 from anodiff.measure.basis import Basis
 from anodiff.measure.cohorts import _gaussian_covariance
-from benchmarks.measures import MSDS, bound_and_free_film, gaussian_film, msd_scores, untidy_film
+from benchmarks.measures import (
+    MSDS,
+    bound_and_free_movie,
+    gaussian_movie,
+    heterogeneous_movie,
+    msd_scores,
+)
 
 VALUES = ["msd", "msd_low", "msd_high"]
 
 
 @pytest.mark.parametrize("motion", MSDS)
-def test_bands_hold_the_truth_and_are_narrow(rng, motion):
-    films = (gaussian_film(rng, motion, blur=blur) for blur in (False, True, False, True))
-    scores = pd.DataFrame(msd_scores(anodiff.corrected_msd(film), motion) for film in films).mean()
+def test_bands_contain_the_true_values_and_are_narrow(rng, motion):
+    rows = []
+    for blur in (False, True, False, True):
+        table = anodiff.corrected_msd(gaussian_movie(rng, motion, blur=blur))
+        rows.append(msd_scores(table, motion))
+    scores = pd.DataFrame(rows).mean()
+
     assert min(scores["MSD covered"], scores["alpha covered"]) >= 0.9
     assert scores["MSD error"] < 0.1 and scores["alpha error"] < 0.06
     assert scores["alpha band"] < 0.45
@@ -25,7 +35,7 @@ def test_bands_hold_the_truth_and_are_narrow(rng, motion):
 
 @pytest.mark.parametrize("bound", [False, True])
 def test_the_curve_does_not_bend_where_slow_tracks_last_longer(rng, bound):
-    tracks, level = bound_and_free_film(rng) if bound else untidy_film(rng, "Brownian")
+    tracks, level = bound_and_free_movie(rng) if bound else heterogeneous_movie(rng, "Brownian")
     first, later = anodiff.pooled_msd(tracks, [5, 37])
     assert later / first < 0.7 * 37 / 5
     scores = msd_scores(anodiff.corrected_msd(tracks), "Brownian", level)
@@ -33,19 +43,22 @@ def test_the_curve_does_not_bend_where_slow_tracks_last_longer(rng, bound):
     assert scores["MSD error"] < 0.15
 
 
-def test_noise_may_be_a_quick_trap_unless_it_is_given(rng):
-    film = gaussian_film(rng, "Brownian", noise=1.0)  # the first lag has 2 of motion and 4 of noise
-    unknown, right, none = (
-        anodiff.corrected_msd(film, noise=noise, exposure=0).iloc[0] for noise in (None, 1, 0)
-    )
+def test_noise_may_be_a_fast_trap_unless_it_is_given(rng):
+    # At the first lag, motion contributes 2 to the MSD and noise contributes 4.
+    movie = gaussian_movie(rng, "Brownian", noise=1.0)
+    unknown = anodiff.corrected_msd(movie, exposure=0).iloc[0]
+    right = anodiff.corrected_msd(movie, noise=1, exposure=0).iloc[0]
+    none = anodiff.corrected_msd(movie, noise=0, exposure=0).iloc[0]
+
     assert unknown.msd_low < 2 and unknown.msd_high > 5.9
     assert 1.7 < right.msd_low < 2 < right.msd_high < 2.3
     assert none.msd == pytest.approx(6, rel=0.04)
 
 
-def test_a_given_exposure_is_undone(rng):
-    film = gaussian_film(rng, "Brownian", noise=0, blur=True)
-    full, none = (anodiff.corrected_msd(film, noise=0, exposure=share).msd[0] for share in (1, 0))
+def test_a_given_exposure_is_corrected_for(rng):
+    movie = gaussian_movie(rng, "Brownian", noise=0, blur=True)
+    full = anodiff.corrected_msd(movie, noise=0, exposure=1).msd[0]
+    none = anodiff.corrected_msd(movie, noise=0, exposure=0).msd[0]
     assert full == pytest.approx(2, rel=0.04)
     assert none == pytest.approx(2 * 2 / 3, rel=0.05)
 
@@ -65,7 +78,7 @@ def test_uneven_times_on_a_fine_grid(rng):
 
 
 def test_units_order_and_preparation_change_nothing(rng):
-    tracks = untidy_film(rng, "hindered")[0][:100]
+    tracks = heterogeneous_movie(rng, "hindered")[0][:100]
     table = anodiff.corrected_msd(tracks, noise=0.5)
     other = anodiff.corrected_msd([1e-6 * t for t in tracks[::-1]], noise=0.5e-6, dt=0.02)
     assert np.allclose(other[VALUES] * 1e12, table[VALUES], rtol=0.005)
@@ -79,16 +92,18 @@ def test_any_steps_get_an_answer_inside_its_band(seed, dim, noise):
     rng = np.random.default_rng(seed)
     tracks = []
     for n in rng.integers(2, 30, rng.integers(1, 5)):
-        tracks.append(rng.choice([0, 1, 30]) * rng.normal(size=(n, dim)).cumsum(axis=0))
-        tracks[-1][1:-1][rng.random(n - 2) < 0.3] = np.nan
+        track = rng.choice([0, 1, 30]) * rng.normal(size=(n, dim)).cumsum(axis=0)
+        is_missed = rng.random(n - 2) < 0.3
+        track[1:-1][is_missed] = np.nan
+        tracks.append(track)
     table = anodiff.corrected_msd(tracks, noise=noise, clean=False)
-    assert (table.msd_low <= 1.001 * table.msd).all() and (
-        table.msd <= 1.001 * table.msd_high
-    ).all()
-    assert table.msd.is_monotonic_increasing and np.isfinite(table[VALUES]).all(axis=None)
-    assert not (
-        (table.alpha < table.alpha_low - 1e-6) | (table.alpha > table.alpha_high + 1e-6)
-    ).any()
+
+    assert (table.msd_low <= 1.001 * table.msd).all()
+    assert (table.msd <= 1.001 * table.msd_high).all()
+    assert table.msd.is_monotonic_increasing
+    assert np.isfinite(table[VALUES]).all(axis=None)
+    assert not (table.alpha < table.alpha_low - 1e-6).any()
+    assert not (table.alpha > table.alpha_high + 1e-6).any()
     assert "nan" not in anodiff.describe_msd(table)
 
 
@@ -101,21 +116,35 @@ def test_bad_input_is_named():
 
 
 def test_the_covariance_of_time_averages_matches_dense_matrices():
-    times, lags = np.arange(13), np.array([1, 2, 5])
+    times = np.arange(13)
+    lags = np.array([1, 2, 5])
     msd = np.r_[0, times[1:] ** 0.7 + 0.3]
-    points = (msd[times, None] + msd[times] - msd[np.abs(times[:, None] - times)]) / 2
-    moves = [np.eye(13)[lag:] - np.eye(13)[:-lag] for lag in lags]
-    dense = [[2 * np.mean((a @ points @ b.T) ** 2) for a in moves] for b in moves]
-    assert np.allclose(_gaussian_covariance(msd, lags), dense)
+    position_covariance = (msd[:, None] + msd - msd[np.abs(times[:, None] - times)]) / 2
+
+    # Each of these matrices turns the positions into the displacements over one lag.
+    differences = [np.eye(13)[lag:] - np.eye(13)[:-lag] for lag in lags]
+    expected = np.empty((3, 3))
+    for row, a in enumerate(differences):
+        for column, b in enumerate(differences):
+            expected[row, column] = 2 * np.mean((a @ position_covariance @ b.T) ** 2)
+    assert np.allclose(_gaussian_covariance(msd, lags), expected)
 
 
-def test_slopes_and_transforms_are_those_of_the_terms():
-    terms, time = Basis.for_lags(1, 2), np.array([1.5])
-    numeric = (terms.msd(time * 1.0001) - terms.msd(time)) / 1e-4
-    assert np.allclose(terms.slope(time), numeric, rtol=1e-3)
-    for term, value in enumerate(terms.transform(np.array([-0.5j]))[:, 0]):  # at s = 0.5
-        integral = quad(lambda t, i=term: terms.msd(np.array([t]))[i, 0] * np.exp(-t / 2), 0, 60)[0]
-        assert value == pytest.approx(integral / 2)
+def test_slopes_and_transforms_match_numerical_calculus():
+    basis = Basis.for_lags(1, 2)
+    time = np.array([1.5])
+    finite_difference = (basis.msd(time * 1.0001) - basis.msd(time)) / 1e-4
+    assert np.allclose(basis.slope(time), finite_difference, rtol=1e-3)
+
+    s = 0.5
+
+    def integrand(t, index):
+        return basis.msd(np.array([t]))[index, 0] * np.exp(-s * t)
+
+    transforms = basis.transform(np.array([s / 1j]))[:, 0]
+    for index, transform in enumerate(transforms):
+        integral, _ = quad(integrand, 0, 60, args=(index,))
+        assert transform == pytest.approx(s * integral)
 
 
 @pytest.mark.parametrize(

@@ -19,8 +19,11 @@ def test_measures_match_a_plain_loop(seed, dim):
     for track, (_, row) in zip(tracks, table.iterrows(), strict=True):
         points = track[np.isfinite(track[:, 0])]
         steps = np.diff(points, axis=0)
-        lengths, net = np.linalg.norm(steps, axis=1), np.linalg.norm(points[-1] - points[0])
-        units, duration = steps / lengths[:, None], 0.2 * (len(track) - 1)
+        lengths = np.linalg.norm(steps, axis=1)
+        net = np.linalg.norm(points[-1] - points[0])
+        directions = steps / lengths[:, None]
+        cosines = np.vecdot(directions[1:], directions[:-1])
+        duration = 0.2 * (len(track) - 1)
         expected = {
             "x": points[:, 0].mean(),
             "duration": duration,
@@ -28,7 +31,7 @@ def test_measures_match_a_plain_loop(seed, dim):
             "speed": lengths.sum() / duration,
             "net_displacement": net,
             "straightness": net / lengths.sum(),
-            "turning_angle": np.arccos(np.vecdot(units[1:], units[:-1]).clip(-1, 1)).mean(),
+            "turning_angle": np.arccos(cosines.clip(-1, 1)).mean(),
             "radius_of_gyration": np.sqrt(points.var(axis=0).sum()),
         }
         assert row[list(expected)].to_dict() == pytest.approx(expected, abs=1e-6)
@@ -48,7 +51,7 @@ def test_a_false_link_is_left_out():
     assert row.radius_of_gyration == pytest.approx(np.std([0, 1, 1, 2]))
 
 
-def test_short_and_still_tracks_stop_no_other():
+def test_short_and_immobile_tracks_do_not_affect_the_others():
     tracks = pd.DataFrame({"track": list("abbccc"), "frame": range(6), "x": [4, 0, 2, 7, 7, 7.0]})
     table = anodiff.path_measures(tracks, clean=False).set_index("track")
     assert table.x.tolist() == [4, 1, 7]
