@@ -91,11 +91,11 @@ def analyze_condition(name: str, movies: list[Movie], options: Options) -> Condi
     fbm_table = pd.concat(fbm_tables, ignore_index=True)
     track_table = _track_table(movies_in_table_order, fbm_table, pooled.identification)
 
-    pixel_sizes = {movie.tracks.attrs.get("pixel_size") for movie in movies} - {None}
+    pixel_sizes = {movie.tracks.attrs.get("pixel_size") for movie in movies}
     summary = pooled.tables["conditions"].assign(
         n_films=len(movies),
         n_given=sum(movie.n_given for movie in movies),
-        pixel_sizes=[sorted(pixel_sizes)],
+        pixel_sizes=[sorted(size for size in pixel_sizes if size)],
     )
 
     findings = _fit_findings(pooled, options)

@@ -145,7 +145,7 @@ def _fit_models(movie: Movie, context: Context) -> tuple[dict[str, Estimate], pd
             movie.tracks, options.noise, movie.exposure, focal_depth=options.focal_depth
         )
 
-    estimates = {}
+    estimates: dict[str, Estimate] = {}
     runs = pd.DataFrame()
     if plan.parameter_model and fitter.has_enough_steps:
         # Starting from the condition's states gives every movie the same number and kinds of state.

@@ -190,7 +190,7 @@ def _infer_levels(names: list[str], rows: list[Row]) -> tuple[list[str], list[st
 
 def _read_settings(row: Row, headings: dict[str, str]) -> dict[str, float]:
     """Return a row's settings in the units of `SETTINGS`. `headings` maps roles to headings."""
-    settings = {}
+    settings: dict[str, float] = {}
     for role, heading in headings.items():
         if not row[role]:
             continue

@@ -18,6 +18,7 @@ docs/comparing.md gives their measured error rates.
 
 from collections import defaultdict
 from collections.abc import Sequence
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -95,7 +96,7 @@ def replicate_means(movies: Sequence[MovieValue], depth: int) -> dict[Labels, fl
             values = list(replicate_means(group, depth + 1).values())
         else:
             values = [movie.value for movie in group]
-        means[labels] = sum(values) / len(values)
+        means[labels] = fmean(values)
     return means
 
 
@@ -150,7 +151,7 @@ def compare_means(
     depth = replicated_depth(first, second)
     first_means = replicate_means(first, depth)
     second_means = replicate_means(second, depth)
-    difference = np.mean(list(second_means.values())) - np.mean(list(first_means.values()))
+    difference = fmean(second_means.values()) - fmean(first_means.values())
 
     # Files are numbered alike in two folders by habit, and not because they belong together.
     test = _choose_test(first_means, second_means, may_be_paired=levels[depth] != FILE)
@@ -164,7 +165,7 @@ def compare_means(
     p_value = _p_value(difference, error_towards_zero, test.degrees_of_freedom)
     critical_value = _critical_value(test.degrees_of_freedom, SIGNIFICANCE_LEVEL / n_comparisons)
     return Comparison(
-        value=float(difference),
+        value=difference,
         low=float(difference - critical_value * error_below),
         high=float(difference + critical_value * error_above),
         p_value=min(1.0, n_comparisons * p_value),
