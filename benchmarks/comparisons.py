@@ -105,7 +105,8 @@ def as_movies(values: np.ndarray, day_prefix: str) -> list[MovieValue]:
 def rates_on_values(design: Design, rng: np.random.Generator) -> list[float]:
     """Return the rate of false claims, the power, and the rate if cells counted as replicates."""
     intervals = []
-    cell_p_values = []
+    first_cells = []
+    second_cells = []
     for _ in range(N_EXPERIMENTS):
         true_values = draw_deviations(design, rng)
         first, second = (rng.normal(values, design.fit_error) for values in true_values)
@@ -114,13 +115,15 @@ def rates_on_values(design: Design, rng: np.random.Generator) -> list[float]:
             as_movies(first, ""), as_movies(second, second_prefix), LEVELS, N_COMPARISONS
         )
         intervals.append((result.low, result.high))
-        cell_p_values.append(ttest_ind(first.ravel(), second.ravel()).pvalue)
+        first_cells.append(first.ravel())
+        second_cells.append(second.ravel())
 
     low, high = np.transpose(intervals)
     false_rate = np.mean((low > 0) | (high < 0))
     # A true effect would shift the interval, and leave its width as it is.
     power = np.mean(low + EFFECT > 0)
-    false_rate_by_cell = np.mean(np.array(cell_p_values) < SIGNIFICANCE_LEVEL / N_COMPARISONS)
+    cell_p_values = ttest_ind(first_cells, second_cells, axis=1).pvalue
+    false_rate_by_cell = np.mean(cell_p_values < SIGNIFICANCE_LEVEL / N_COMPARISONS)
     return [rate_of_any(false_rate), power, rate_of_any(false_rate_by_cell)]
 
 

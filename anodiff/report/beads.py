@@ -59,11 +59,14 @@ def moduli_at(curve: pd.DataFrame, scale: TimeScale, n_points: int) -> dict[str,
 
 
 def is_liquid(estimates: dict[str, Estimate]) -> bool:
-    """Tell whether the storage modulus is negligible, and is surely below the loss modulus."""
+    """Tell whether the storage modulus is negligible, and is surely below the loss modulus.
+
+    A negative storage modulus is an artefact of the camera or of a flow, and shows no elasticity.
+    """
     if not estimates:
         return False
     storage, loss = estimates["storage"], estimates["loss"]
-    return bool(abs(storage.value) < MAX_LIQUID_STORAGE * loss.value and storage.high < loss.low)
+    return bool(storage.value < MAX_LIQUID_STORAGE * loss.value and storage.high < loss.low)
 
 
 def _interpolate(omega: float, omegas: Array, values: Array) -> float:

@@ -8,7 +8,8 @@ Every quantity that is compared lowers the power of the others, so each kind has
   persistence time and directional bias.
 - "motors", if the motion is directed or has a running state: the speed, the run length and the
   fraction of the time spent paused.
-- "molecules", for any other mixture of states: the bound fraction, the free D and the rates.
+- "molecules", if one of several states is bound, or the user asks for states: the bound fraction,
+  the free D and the rates of binding and unbinding.
 - "particles", for anything else: the exponent, the effective D and the parameters of any trap.
 
 The plan depends on the pooled fits, and never on the outcome of a comparison.
@@ -128,7 +129,9 @@ def _kind(condition: Condition, options: Options) -> str:
     if fit.states is not None:
         if "speed" in fit.parameters.index:
             return "motors"
-        return "molecules" if len(fit.states.states) > 1 else "particles"
+        is_mixture = len(fit.states.states) > 1
+        has_bound_state = "bound_fraction" in fit.parameters.index
+        return "molecules" if is_mixture and (has_bound_state or options.motion) else "particles"
 
     if not _is_decided(condition, options):
         return "particles"

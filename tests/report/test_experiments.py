@@ -71,9 +71,8 @@ def test_the_focal_depth_reaches_the_pooled_fit_and_the_fit_of_each_movie(rng):
         pooled = analysis.parameters.query("name == 'bound_fraction'")["value"]
         by_movie = analysis.replicates.query("quantity == 'bound_share'")["value"]
         errors = np.array([*pooled, *by_movie]) - 0.5
-        print(errors)
         assert len(errors) == 3
-        assert np.all(np.abs(errors) < 0.06 if is_corrected else errors > 0.06)
+        assert np.all(np.abs(errors) < 0.05 if is_corrected else errors > 0.05)
 
 
 def test_a_focal_depth_that_no_fit_can_use_is_pointed_out(fbm_table):
