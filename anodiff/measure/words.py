@@ -7,6 +7,8 @@ each later rise or fall that is significant, meaning that the confidence bands d
 import numpy as np
 import pandas as pd
 
+_REQUIRED_COLUMNS = ("time", "time_unit", "msd_low", "alpha", "alpha_low", "alpha_high")
+
 # A lag is described only if its band of alpha is no wider than this, or is among the narrowest.
 # A wider band could not tell strong subdiffusion (0.5) from Brownian motion (1).
 _MAX_BAND_WIDTH = 0.5
@@ -39,6 +41,7 @@ def describe_msd(table: pd.DataFrame) -> str:
     >>> anodiff.describe_msd(anodiff.corrected_msd(tracks, dt=0.02, noise=0, exposure=0))
     'alpha is 0.5 (0.45 to 0.55) from 20 ms to 1.4 s'
     """
+    _check_table(table)
     unit = table.time_unit.iloc[0]
     rows = _well_determined_rows(table)
     if rows.empty:
@@ -59,6 +62,23 @@ def describe_msd(table: pd.DataFrame) -> str:
     if plateau.time.min() > table.time.min():
         text += "; at shorter times it is uncertain"
     return text
+
+
+def _check_table(table: pd.DataFrame) -> None:
+    advice = "Call describe_msd(corrected_msd(tracks))."
+    if not isinstance(table, pd.DataFrame):
+        raise TypeError(
+            "describe_msd takes the table that corrected_msd returns, but it was given an object "
+            f"of type {type(table).__name__}. {advice}"
+        )
+    missing = [name for name in _REQUIRED_COLUMNS if name not in table]
+    if missing:
+        raise ValueError(
+            "describe_msd takes the table that corrected_msd returns, but this table lacks the "
+            f"columns {', '.join(missing)}. {advice}"
+        )
+    if table.empty:
+        raise ValueError("The table has no rows, so there is no MSD to describe.")
 
 
 def _well_determined_rows(table: pd.DataFrame) -> pd.DataFrame:

@@ -184,3 +184,13 @@ def test_noise_alone_has_no_exponent(rng):
     table = anodiff.corrected_msd(rng.normal(size=(50, 50, 2)))
     assert table.alpha.isna().all()
     assert anodiff.describe_msd(table).startswith("the corrected MSD cannot be told from 0")
+
+
+def test_describe_msd_says_which_table_it_needs(rng):
+    tracks = rng.normal(size=(5, 20, 2)).cumsum(axis=1)
+    with pytest.raises(TypeError, match=r"ndarray.*describe_msd\(corrected_msd"):
+        anodiff.describe_msd(tracks)
+    with pytest.raises(ValueError, match=r"lacks the columns time.*describe_msd\(corrected_msd"):
+        anodiff.describe_msd(pd.DataFrame({"track": 0, "frame": [0, 1], "x": [0.0, 1.0]}))
+    with pytest.raises(ValueError, match="no rows"):
+        anodiff.describe_msd(anodiff.corrected_msd(tracks).head(0))
