@@ -19,7 +19,7 @@ complex fluids. Physical Review Letters.
 
 import numpy as np
 import pandas as pd
-from scipy.constants import Boltzmann, micro
+from scipy.constants import Boltzmann, micro, zero_Celsius
 
 from anodiff.io.cleaning.clean import Cleaning, prepare
 from anodiff.measure.common import interval_columns, result_table
@@ -32,6 +32,10 @@ from anodiff.utils.validation import Array, check_positive
 # The plausible compliances at one frequency fill a region of the complex plane, whose edge is found
 # in this many directions. More directions would trace it better, but each costs several fits.
 _N_DIRECTIONS = 8
+
+# In kelvin. It lies above any sample's temperature in degrees Celsius, and far below the
+# temperature of any material in which beads can be seen to move.
+_MIN_TEMPERATURE = 150
 
 
 def moduli(
@@ -58,7 +62,7 @@ def moduli(
     radius : float
         The radius of the beads, in µm.
     temperature : float
-        The temperature, in kelvin.
+        The temperature, in kelvin. A value below 150 is refused as a mistake for degrees Celsius.
 
     Returns
     -------
@@ -79,6 +83,12 @@ def moduli(
     # `check_positive` accepts None as "unknown", but these two must be known.
     check_positive("radius", 0 if radius is None else radius)
     check_positive("temperature", 0 if temperature is None else temperature)
+    if temperature < _MIN_TEMPERATURE:
+        raise ValueError(
+            f"The temperature must be in kelvin, but it is {temperature:g}. "
+            f"If that is in degrees Celsius, pass {temperature + zero_Celsius:g}."
+        )
+
     prepared = prepare(tracks, dt, clean)
     seconds_per_unit, metres_per_unit = _si_factors(prepared.calibration)
 

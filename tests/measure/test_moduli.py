@@ -42,3 +42,10 @@ def test_radius_temperature_and_the_files_units_count(rng):
         anodiff.moduli(tracks, 0.5)
     with pytest.raises(ValueError, match="radius"):
         anodiff.moduli(tracks, 0, dt=1)
+
+
+@pytest.mark.parametrize(("celsius", "kelvin"), [(25, "298.15"), (37, "310.15"), (90, "363.15")])
+def test_a_temperature_in_celsius_is_refused(rng, celsius, kelvin):
+    tracks = rng.normal(size=(5, 20, 2)).cumsum(axis=1)
+    with pytest.raises(ValueError, match=f"in kelvin.*pass {kelvin}"):
+        anodiff.moduli(tracks, 0.5, temperature=celsius, dt=0.01)
