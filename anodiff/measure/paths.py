@@ -20,7 +20,7 @@ sinuosity, or fractal dimension? Journal of Theoretical Biology.
 import numpy as np
 import pandas as pd
 
-from anodiff.io.cleaning.clean import Cleaning, prepare
+from anodiff.io.cleaning.clean import Cleaning, cleaning_steps, prepare
 from anodiff.measure.common import MIN_POINTS
 from anodiff.tracks import TrackInput, Tracks
 from anodiff.utils.validation import Array
@@ -39,8 +39,12 @@ def path_measures(
 
     Parameters
     ----------
-    tracks, dt, clean
+    tracks, dt
         As in `fit_fbm`.
+    clean : bool or list of str
+        As in `fit_fbm`, except that True does not subtract a motion that the tracks have in common.
+        That motion is part of each path, and in chemotaxis or a flow it is the part of interest.
+        If it is a drift of the stage, name the step: ``clean=["absent", "jumps", "drift"]``.
 
     Returns
     -------
@@ -63,7 +67,9 @@ def path_measures(
     >>> print(row.speed, row.net_displacement, round(row.turning_angle, 2))
     7.0 5.0 1.57
     """
-    prepared = prepare(tracks, dt, clean)
+    # The default steps include "auto_drift". The step "drift" is there only if the user names it.
+    steps = [step for step in cleaning_steps(clean) if step != "auto_drift"]
+    prepared = prepare(tracks, dt, steps)
 
     # A track that is too short gives 0 / 0, and so NaN.
     with np.errstate(divide="ignore", invalid="ignore"):

@@ -57,3 +57,22 @@ def test_short_and_immobile_tracks_do_not_affect_the_others():
     assert table.x.tolist() == [4, 1, 7]
     assert np.allclose(table.speed, [np.nan, 2, 0], equal_nan=True)
     assert table.turning_angle.isna().all() and table.note["a"]
+
+
+def test_a_common_motion_is_part_of_each_path_unless_its_removal_is_asked_for(rng):
+    tracks = rng.normal([1.5, 0], 1, (50, 60, 2)).cumsum(axis=1) + rng.uniform(0, 500, (50, 1, 2))
+    net_displacement = np.linalg.norm(tracks[:, -1] - tracks[:, 0], axis=1)
+    path_length = np.linalg.norm(np.diff(tracks, axis=1), axis=2).sum(axis=1)
+
+    recorded = anodiff.path_measures(tracks)
+    assert np.allclose(recorded.straightness, net_displacement / path_length)
+    assert recorded.straightness.mean() > 0.7
+
+    relative = anodiff.path_measures(tracks, clean=["absent", "jumps", "drift"])
+    assert relative.straightness.mean() < 0.2
+
+
+def test_the_other_cleaning_steps_still_apply_to_paths(rng):
+    tracks = 50 + rng.normal(0, 0.1, (10, 40, 2)).cumsum(axis=1)
+    tracks[:, 20:23] = 0  # the tracker's placeholder for a missing particle
+    assert anodiff.path_measures(tracks).path_length.max() < 10
