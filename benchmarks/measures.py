@@ -35,7 +35,7 @@ MSDS = {
     "persistent": lambda t: 8 * (t + 5 * np.expm1(-t / 5)),
 }
 N_POINTS = 100  # in a track of one of those motions
-SUBSTEPS = 6  # simulated positions in each frame, whose mean imitates motion blur
+SUBSTEPS = 6  # simulated positions in each frame, whose mean simulates motion blur
 
 # The MSD along one axis, in µm², of a bead of radius 0.5 µm at 293 K, for a compliance of 1 / Pa.
 MSD_PER_COMPLIANCE = Boltzmann * 293 / (3 * np.pi * 0.5e-6) * 1e12
@@ -260,13 +260,50 @@ def bound_movie(rng, lifetime, brief=0.0, n_tracks=400, n_frames=600, min_points
     return pd.DataFrame({"track": kept.repeat(lengths[kept]), "frame": frames, "x": x})
 
 
+def movie_with_a_stray_track(rng, lifetime):
+    """Return tracks of 10 points or more, and a single track of two points."""
+    stray = pd.DataFrame({"track": -1, "frame": [100, 101], "x": [0.01, 0.02]})
+    return pd.concat([bound_movie(rng, lifetime, min_points=10), stray])
+
+
+def cropped_movie(rng, lifetime):
+    """Return 150 frames from the middle of a movie that was filtered to 10 points or more."""
+    movie = bound_movie(rng, lifetime, n_tracks=1400, min_points=10)
+    return movie[movie.frame.between(200, 349)]
+
+
+def movie_with_gaps(rng, lifetime, filter_by="points"):
+    """Return tracks that miss 30 % of their frames, filtered by their "points" or "duration"."""
+    movie = bound_movie(rng, lifetime, n_tracks=700, n_frames=300)
+    movie = movie[rng.random(len(movie)) > 0.3]
+    frames = movie.groupby("track").frame
+    if filter_by == "points":
+        return movie[frames.transform("size") >= 10]
+    return movie[frames.transform("max") - frames.transform("min") >= 9]
+
+
+def movies_with_different_filters(rng, lifetime, labelled=True):
+    """Return two movies, filtered to 3 and to 15 points, with or without a column to part them."""
+    first = bound_movie(rng, lifetime, n_tracks=200, min_points=3)
+    second = bound_movie(rng, lifetime, n_tracks=200, min_points=15)
+    second["track"] += first.track.max() + 1
+    both = pd.concat([first.assign(movie=0), second.assign(movie=1)])
+    return both if labelled else both.drop(columns="movie")
+
+
 # The simulator of each case. It takes the random generator and the tracks' mean lifetime.
 RESIDENCE_CASES = {
-    "plain": bound_movie,
+    "3 points or more": bound_movie,
     "a movie of 50 s": partial(bound_movie, n_frames=100),
     "10 points or more": partial(bound_movie, min_points=10),
     "20% brief": partial(bound_movie, brief=0.2),
     "70% brief": partial(bound_movie, brief=0.7),
+    "one stray track": movie_with_a_stray_track,
+    "cropped": cropped_movie,
+    "gaps, filtered by points": movie_with_gaps,
+    "gaps, filtered by duration": partial(movie_with_gaps, filter_by="duration"),
+    "two filters": movies_with_different_filters,
+    "two filters, unlabelled": partial(movies_with_different_filters, labelled=False),
 }
 
 
@@ -278,6 +315,7 @@ def residence(rng, n_trials=400):
         yield {
             "case": case,
             "covered": row.low <= RESIDENCE_TIME <= row.high,
+            "within 15 %": abs(row.value / RESIDENCE_TIME - 1) < 0.15,
             "only a bound": np.isnan(row.value),
             "value": row.value,
             "low": row.low,

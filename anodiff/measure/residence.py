@@ -19,7 +19,7 @@ import pandas as pd
 from anodiff.io.cleaning.clean import Cleaning, cleaning_steps, prepare
 from anodiff.measure.survival import MAX_DEVIANCE, Survival, fit_survival
 from anodiff.tracks import TrackInput, Tracks
-from anodiff.tracks.findings import interval_text
+from anodiff.tracks.findings import Finding, interval_text
 from anodiff.tracks.units import Calibration, factor
 from anodiff.utils.validation import Array
 
@@ -40,10 +40,13 @@ class Residence:
     n_tracks : int
         The number of tracks of two points or more.
     brief_fraction : float
-        The fraction of those tracks that belong to a second, short-lived population. It is 0 if
-        there is no clear evidence of one.
+        Among the tracks that pass the minimum length, the fraction that belong to a second,
+        short-lived population. It is 0 if there is no clear evidence of one.
     brief_time : float
         The mean lifetime of that population, not corrected for bleaching, or NaN if there is none.
+    findings : tuple of Finding
+        What reading and cleaning found, which tracks were left out, and what would turn a lower
+        bound into an estimate. They are printed with the result.
 
     Examples
     --------
@@ -55,6 +58,7 @@ class Residence:
     n_tracks: int
     brief_fraction: float
     brief_time: float
+    findings: tuple[Finding, ...] = ()
 
     def __repr__(self) -> str:
         lines = []
@@ -68,7 +72,9 @@ class Residence:
                 f", of which {100 * self.brief_fraction:.0f} % are brief "
                 f"({self.brief_time:.2g} {unit}) and do not count"
             )
-        return "\n".join([*lines, counts])
+        lines.append(counts)
+        lines += [str(finding) for finding in self.findings]
+        return "\n".join(lines)
 
 
 class _Time(NamedTuple):
@@ -89,21 +95,25 @@ def residence_time(
     """Measure how long molecules stay bound, from the durations of their tracks in a slow movie.
 
     The durations are fitted as a mixture of two exponential distributions, one long-lived and one
-    brief. The fit allows for a minimum track length and for the end of the movie. The slower rate
-    is the sum of the rates of unbinding and of bleaching, and the control gives the rate of
-    bleaching. The intervals are 95 % profile-likelihood intervals.
+    brief. The slower rate is the sum of the rates of unbinding and of bleaching, and the control
+    gives the rate of bleaching. The intervals are 95 % profile-likelihood intervals.
+
+    The fit allows for the end of the movie, for gaps, and for a minimum track length. That minimum
+    is inferred for each movie from the distribution of lengths, and shorter tracks are left out.
 
     The result is only a lower bound if there is no control, or if binding may outlast the tracks.
 
     Parameters
     ----------
-    tracks, dt, clean
+    tracks, dt
         As in `fit_fbm`, for tracks of bound molecules. Frames must be counted from the start of
-        the movie, so that the tracks which its end cut short can be recognised. No cleaning step
-        changes a duration.
+        the movie, so that the tracks which its end cut short can be recognised.
     control : array, list of arrays or DataFrame, optional
         Tracks of a molecule that does not unbind, such as histone H2B, recorded and tracked in the
         same way.
+    clean : bool or list of str
+        As in `fit_fbm`, for both sets of tracks. Placeholders for missing positions do not prolong
+        a track, and a track that is cut at a false link counts as two. Drift changes no duration.
 
     Returns
     -------
@@ -119,8 +129,9 @@ def residence_time(
     bleaching time: 32.7 (28.2 to 38.5) s
     from 400 tracks
     """
-    cleaning_steps(clean)
-    prepared = prepare(tracks, dt, clean=False)
+    # A drift changes no duration, so no time is spent on estimating one.
+    steps = [step for step in cleaning_steps(clean) if step not in ("drift", "auto_drift")]
+    prepared = prepare(tracks, dt, steps)
     calibration = prepared.calibration
     survival = fit_survival(prepared)
 
@@ -128,7 +139,7 @@ def residence_time(
         residence = _lower_bound(survival.plausible_rates)
         bleaching = _Time(np.nan, np.nan, np.nan)
     else:
-        prepared_control = prepare(control, dt, clean=False)
+        prepared_control = prepare(control, dt, steps)
         control_survival = _fit_control(prepared_control, calibration, survival.time_step)
         residence = _subtract_bleaching(survival, control_survival)
         bleaching = _mean_lifetime(
@@ -137,6 +148,14 @@ def residence_time(
             control_survival.longest_duration,
         )
 
+    findings = list(prepared.findings)
+    if survival.n_below_filter:
+        findings.append(Finding("below_length_filter", {"count": survival.n_below_filter}))
+    if control is None:
+        findings.append(Finding("residence_needs_control"))
+    elif np.isnan(residence.value):
+        findings.append(Finding("residence_outlasts_tracks"))
+
     names = pd.Index(["residence_time", "bleaching_time"], name="parameter")
     parameters = pd.DataFrame([residence, bleaching], index=names) * calibration.interval
     return Residence(
@@ -144,6 +163,7 @@ def residence_time(
         n_tracks=survival.n_tracks,
         brief_fraction=survival.brief_fraction,
         brief_time=calibration.interval / survival.brief_rate,
+        findings=tuple(findings),
     )
 
 

@@ -1,13 +1,15 @@
 """Survival analysis of tracks: the rate at which the long-lived ones end, by maximum likelihood.
 
 A molecule's lifetime is exponential, so the number of frames for which it is seen is geometric. A
-track that survives w frames beyond the minimum duration has the probability
+track that survives w time steps beyond its entry time has the probability
 
     P(w; k) = exp(-k w) * (1 - exp(-k))    if it then ends, and
     P(w; k) = exp(-k w)                    if the movie ends first (right censoring).
 
-Counting w from the minimum duration allows for trackers that discard short tracks (left
-truncation). Many molecules also bind briefly and non-specifically, so the model is a mixture,
+The entry time is the age at which a track has passed the tracker's minimum length. Counting w from
+it allows for the discarded short tracks (left truncation). The module `durations` finds w.
+
+Many molecules also bind briefly and non-specifically, so the model is a mixture,
 
     (1 - f) * P(w; slow rate) + f * P(w; brief rate).
 
@@ -26,7 +28,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from anodiff.measure.common import tracks_with_steps
+from anodiff.measure.durations import measure_durations
 from anodiff.tracks import Tracks
 from anodiff.utils.quantiles import Z_95
 from anodiff.utils.validation import Array
@@ -46,7 +48,7 @@ _GRID_SIZES = (41, 41, 201)
 _LOG_LIKELIHOOD_RANGE = 3
 
 # The first grid runs from a rate at which this many tracks would be expected to end, which is as
-# good as zero, to a rate per stride at which practically every track ends at once.
+# good as zero, to a rate per time step at which practically every track ends at once.
 _NEGLIGIBLE_EXPECTED_ENDS = 1e-6
 _MAX_RATE = 10.0
 
@@ -67,7 +69,8 @@ class Survival:
     deviance: Array  # at each of them, twice the fall of the log-likelihood from its maximum
     brief_fraction: float  # 0 if there is no clear brief population
     brief_rate: float  # NaN if there is none
-    n_tracks: int
+    n_tracks: int  # of two points or more
+    n_below_filter: int  # how many of those were shorter than the filter, and were not used
     longest_duration: float
     time_step: float  # the median time from one point to the next
 
@@ -83,12 +86,9 @@ class Survival:
 
 
 class _Lifetimes(NamedTuple):
-    """The distinct outcomes of the tracks. Each array has shape (n_outcomes,).
+    """The distinct outcomes of the tracks. Each array has shape (n_outcomes,)."""
 
-    Times are in strides. A stride is one frame, unless only every n-th frame was recorded.
-    """
-
-    survived: Array  # the time beyond the minimum duration
+    survived: Array  # the time steps beyond the entry time
     ended: Array  # 1 if the track ended, and 0 if it was censored
     n_tracks: Array  # the number of tracks with this outcome
 
@@ -104,42 +104,24 @@ class _Profile(NamedTuple):
 
 def fit_survival(tracks: Tracks) -> Survival:
     """Fit the durations of the tracks, allowing for a minimum duration and the movie's end."""
-    usable = tracks_with_steps(tracks)
-    time_step = float(np.median(usable.intervals[usable.intervals > 0]))
-    stride = usable.stride()
+    durations = measure_durations(tracks)
 
-    durations, ended = _durations(tracks, time_step)
-    survived = (durations - durations.min()) / stride
-    outcomes, counts = np.unique([survived, ended], axis=1, return_counts=True)
-    lifetimes = _Lifetimes(survived=outcomes[0], ended=outcomes[1], n_tracks=counts)
+    # Tracks with the same outcome are fitted together. Each outcome is coded as one integer.
+    outcomes, counts = np.unique(2 * durations.survived + durations.ended, return_counts=True)
+    lifetimes = _Lifetimes(survived=outcomes // 2, ended=outcomes % 2, n_tracks=counts)
 
     profile = _profile_with_model_selection(lifetimes)
     best = profile.log_likelihood.argmax()
     return Survival(
-        rates=profile.slow_rate / stride,
+        rates=profile.slow_rate / durations.time_step,
         deviance=2 * (profile.log_likelihood[best] - profile.log_likelihood),
         brief_fraction=float(profile.brief_fraction[best]),
-        brief_rate=float(profile.brief_rate[best] / stride),
-        n_tracks=len(durations),
-        longest_duration=int(durations.max()),
-        time_step=time_step,
+        brief_rate=float(profile.brief_rate[best] / durations.time_step),
+        n_tracks=durations.n_tracks,
+        n_below_filter=durations.n_below_filter,
+        longest_duration=durations.longest * durations.time_step,
+        time_step=durations.time_step,
     )
-
-
-def _durations(tracks: Tracks, time_step: float) -> tuple[Array, Array]:
-    """Return each track's duration in frames, and whether it ended before its movie did."""
-    first_frames = tracks.reduce_by_track(np.minimum, tracks.frames)
-    last_frames = tracks.reduce_by_track(np.maximum, tracks.frames)
-    durations = last_frames - first_frames
-
-    movie = np.zeros(len(tracks), int) if tracks.movies is None else tracks.movies
-    movie_ends = np.full(movie.max() + 1, tracks.frames.min())
-    np.maximum.at(movie_ends, movie[tracks.track_index], tracks.frames)
-    ended = last_frames + time_step <= movie_ends[movie]
-
-    # A lone spot may well be a false detection. It only shows that the movie was still running.
-    has_duration = durations > 0
-    return durations[has_duration], ended[has_duration]
 
 
 def _profile_with_model_selection(lifetimes: _Lifetimes) -> _Profile:
@@ -152,7 +134,7 @@ def _profile_with_model_selection(lifetimes: _Lifetimes) -> _Profile:
     # The BIC charges half the logarithm of the sample size for each of two more parameters.
     mixture = _profile_on_finer_grids(lifetimes, reference_rate=0)
     penalty = np.log(lifetimes.n_tracks.sum() + 1)
-    if mixture.log_likelihood.max() - single_log_likelihood >= penalty:
+    if mixture.log_likelihood.max() - single_log_likelihood > penalty:
         return mixture
 
     # A few brief tracks may still hide among the rest, and would shorten their mean lifetime. So
@@ -190,6 +172,7 @@ def _fit_brief_population(
     log_slow = _log_probability(slow_rates, lifetimes)
     min_brief_rate = _MIN_RATE_RATIO * np.maximum(slow_rates, reference_rate)
 
+    n_tracks = max(lifetimes.n_tracks.sum(), 1)
     fraction = np.full(len(slow_rates), 0.5)
     brief_rate = _INITIAL_BRIEF_MULTIPLE * min_brief_rate
     for _ in range(_EM_ITERATIONS):
@@ -199,7 +182,7 @@ def _fit_brief_population(
         n_brief = lifetimes.n_tracks * expit(log_odds)
 
         # The M step fits a geometric distribution to those tracks.
-        fraction = np.clip(n_brief.sum(axis=1) / lifetimes.n_tracks.sum(), _EPSILON, 1 - _EPSILON)
+        fraction = np.clip(n_brief.sum(axis=1) / n_tracks, _EPSILON, 1 - _EPSILON)
         n_ended = n_brief @ lifetimes.ended
         time_at_risk = n_brief @ lifetimes.survived
         brief_rate = np.maximum(np.log1p(n_ended / (time_at_risk + _EPSILON)), min_brief_rate)

@@ -105,6 +105,19 @@ MESSAGES = {
     "unwrapped": "The track was unwrapped at the walls of a periodic box.",
     "leap_dropped": "An outlying point was dropped.",
     "cut": "The track was cut at a jump, which may be a linking error.",
+    # Measures that assume no model of the motion.
+    "below_length_filter": (
+        "The tracks appear to have been filtered by length. The fit leaves out "
+        "{count:noun=track} below that minimum, because most tracks so short are missing."
+    ),
+    "residence_needs_control": (
+        "Bleaching also ends tracks, so the residence time is only a lower bound. To measure it, "
+        "give a control: tracks of a molecule that does not unbind, recorded in the same way."
+    ),
+    "residence_outlasts_tracks": (
+        "Binding may outlast the tracks, so the residence time is only a lower bound. "
+        "To measure it, record a longer movie with more time between frames, or more tracks."
+    ),
     # Fitting or identifying a motion, for the data set as a whole.
     "left_out": "The analysis left out {count:,} of {total:noun=track}. In each case, {why}.",
     "too_few_steps": "There are too few steps to fit a model. More or longer tracks are needed.",

@@ -1,11 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import anodiff
 from anodiff.io.cleaning.clean import prepare
 from anodiff.measure.survival import fit_survival
-from benchmarks.measures import BLEACHING_TIME, TRACK_LIFETIME, bound_movie
+from benchmarks.measures import BLEACHING_TIME, RESIDENCE_CASES, TRACK_LIFETIME, bound_movie
 
 
 def tracks_and_control(rng, simulate=bound_movie, **options):
@@ -52,6 +54,7 @@ def test_with_no_control_there_is_only_a_bound(rng):
         and row.high == np.inf
     )
     assert "at least" in repr(result) and "no control" in repr(result)
+    assert "give a control" in repr(result)
 
 
 @pytest.mark.parametrize(
@@ -73,3 +76,76 @@ def test_a_control_that_has_another_frame_rate_is_refused(rng):
     tracks, control = tracks_and_control(rng)
     with pytest.raises(ValueError, match="same frame rate as the tracks"):
         anodiff.residence_time(tracks, control.assign(frame=4 * control.frame))
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "one stray track",
+        "cropped",
+        "gaps, filtered by points",
+        "gaps, filtered by duration",
+        "two filters",
+        "two filters, unlabelled",
+    ],
+)
+def test_filters_that_the_shortest_track_does_not_reveal_are_allowed_for(rng, case):
+    # The lifetime is close to the filter, so ignoring the filter would double it.
+    lifetime = 4
+    rates = []
+    n_covered = 0
+    for _ in range(20):
+        survival = fit_survival(prepare(RESIDENCE_CASES[case](rng, lifetime), clean=False))
+        rates.append(survival.rate)
+        n_covered += survival.plausible_rates[0] <= 0.5 / lifetime <= survival.plausible_rates[-1]
+    assert 0.5 / np.mean(rates) == pytest.approx(lifetime, rel=0.08)
+    assert n_covered >= 17
+
+
+def test_a_stray_short_track_changes_nothing_and_is_reported(rng):
+    tracks, control = tracks_and_control(rng, min_points=10)
+    stray = pd.DataFrame({"track": -1, "frame": [7, 8], "x": [0.01, 0.02]})
+    without = anodiff.residence_time(tracks, control, dt=0.5)
+    with_stray = anodiff.residence_time(pd.concat([tracks, stray]), control, dt=0.5)
+    pd.testing.assert_frame_equal(with_stray.parameters, without.parameters)
+    assert without.findings == ()
+    assert "leaves out 1 track below" in repr(with_stray)
+
+
+def test_a_limit_on_the_longest_tracks_is_not_taken_for_a_filter(rng):
+    movie = bound_movie(rng, TRACK_LIFETIME)
+    capped = movie.groupby("track").head(70)
+    survival = fit_survival(prepare(capped, clean=False))
+    assert survival.n_below_filter == 0
+    assert 0.5 / survival.rate == pytest.approx(TRACK_LIFETIME, rel=0.2)
+
+
+def test_placeholders_prolong_tracks_only_if_cleaning_is_off(rng):
+    tracks = []
+    for n_points in 5 + rng.exponential(10, 300).astype(int):
+        tracks.append(rng.normal(rng.uniform(5, 20, 2), 0.03, (n_points, 2)))
+    padded = [np.vstack([track, np.zeros((len(track), 2))]) for track in tracks]
+
+    def lower_bound(tracks, **options):
+        return anodiff.residence_time(tracks, **options).parameters.low["residence_time"]
+
+    assert lower_bound(padded) == pytest.approx(lower_bound(tracks))
+    assert lower_bound(padded, clean=False) > 1.5 * lower_bound(tracks)
+
+
+def test_a_false_link_joins_two_molecules(rng):
+    tracks = 10 + rng.normal(0, 0.03, (30, 40, 2)).cumsum(axis=1)
+    tracks[0, 20:] += 5
+    assert anodiff.residence_time(tracks).n_tracks == 31
+    assert anodiff.residence_time(tracks, clean=["absent"]).n_tracks == 30
+
+
+@given(st.integers(0, 10**6))
+def test_any_tracks_with_a_step_give_a_positive_bound(seed):
+    rng = np.random.default_rng(seed)
+    tables = []
+    for track in range(rng.integers(1, 6)):
+        intervals = rng.choice([1, 1, 2, 9], rng.integers(2, 8))
+        tables.append(pd.DataFrame({"track": track, "frame": intervals.cumsum(), "x": 1.0}))
+    row = anodiff.residence_time(pd.concat(tables)).parameters.loc["residence_time"]
+    assert 0 < row.low < row.high
