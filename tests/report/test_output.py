@@ -1,3 +1,5 @@
+"""Results are replaced together or not at all, and no file of the user's is harmed."""
+
 import errno
 import io
 from pathlib import Path
@@ -42,10 +44,12 @@ def test_a_file_that_the_user_wrote_or_changed_is_never_lost(name, earlier):
 @pytest.mark.parametrize("call", ["open", "replace"])
 def test_a_locked_file_is_named_and_nothing_changes(monkeypatch, locked, call):
     output.write_together(OUT, FILES)
-    before, original = contents(), getattr(Path, call)
+    before = contents()
+    original = getattr(Path, call)
 
     def as_on_windows(path, *args, **options):
-        if OUT / locked in (path, *args) and "rb" not in (*args, *options.values()):
+        is_reading = "rb" in (*args, *options.values())
+        if OUT / locked in (path, *args) and not is_reading:
             raise PermissionError(errno.EACCES, "Permission denied")
         return original(path, *args, **options)
 
@@ -64,7 +68,8 @@ def test_an_earlier_figure_that_is_not_drawn_again_goes():
 @pytest.mark.parametrize("stop", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space left")])
 def test_a_stopped_run_or_a_full_disk_leaves_the_last_results_whole(monkeypatch, stop):
     output.write_together(OUT, FILES)
-    before, write = contents(), Path.write_bytes
+    before = contents()
+    write = Path.write_bytes
 
     def failing(path, data):
         write(path, data[:2])
@@ -96,7 +101,9 @@ def test_a_table_is_written_as_pandas_would(rng):
     numbers = np.r_[np.nan, np.inf, 0, 10.0 ** rng.uniform(-9, 9, 5)]
     words = ["nan", "a,b", 'say "x"', "two\nlines", None, "µ", "", "a,b"]
     table = pd.DataFrame({"x": numbers, "n": range(8), "w, quoted": words, "yes": numbers > 1})
-    table = table.assign(any=[[1, 2], 1, 1.0, True, None, "", 0.5, "k"], few=table.x.astype("f4"))
-    table = table.assign(kind=table["w, quoted"].astype("category"), m=pd.array([1, None] * 4))
+    table["mixed"] = pd.Series([[1, 2], 1, 1.0, True, None, "", 0.5, "k"], dtype=object)
+    table["single"] = table["x"].astype("float32")
+    table["category"] = table["w, quoted"].astype("category")
+    table["nullable"] = pd.array([1, None] * 4)
     for part in (table, table[:0]):
         assert output.as_csv(part) == part.to_csv(index=False, float_format="%.6g").encode()
