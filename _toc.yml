@@ -51,6 +51,13 @@ parts:
       - file: book/play
       - file: book/reference/install
       - file: book/reference/which-method
+      - file: book/how-to/corrected-msd
+      - file: book/how-to/speeds-and-paths
+      - file: book/how-to/diffusion-map
+      - file: book/how-to/read-states
+      - file: book/how-to/bound-fraction
+      - file: book/how-to/residence-time
+      - file: book/how-to/runs-and-pauses
       - file: book/reference/fitting-fbm
       - file: book/reference/claims
       - file: book/reference/glossary
