@@ -13,14 +13,23 @@ import numpy as np
 import pandas as pd
 
 import anodiff
-from benchmarks.films import ANOMALOUS, MOTION, ORDINARY, SETTLING, SUBSTEPS, film, paths, settling
+from benchmarks.data_sets import (
+    ANOMALOUS,
+    MOTION,
+    ORDINARY,
+    SETTLING,
+    SUBSTEPS,
+    simulate_data_set,
+    simulate_paths,
+    simulate_settling_states,
+)
 
 FAULTS = ("thin focus", "wrong links", "neighbours", "pixels", "coarse pixels", "by axis")
 FAULTS += ("by point", "by point, stated", "lag", "bleaching", "gaps")
 
 
 def score(kind: str, long: bool, dim: int, rng: Any) -> dict[str, Any]:
-    tracks, truth = film(kind, long, rng, dim)
+    tracks, truth = simulate_data_set(kind, long, rng, dim)
     start = time.process_time()
     found = anodiff.identify(tracks)
     table, seconds = found.parameters, time.process_time() - start
@@ -35,7 +44,7 @@ def score(kind: str, long: bool, dim: int, rng: Any) -> dict[str, Any]:
     return labels | {"right": right, "wrong side": wrong_side, "seconds": seconds} | held
 
 
-def spoilt(fault: str, alpha: float, long: bool, rng: Any) -> Any:
+def simulate_with_fault(fault: str, alpha: float, long: bool, rng: Any) -> Any:
     """Film FBM with noise of 0.3 steps and full exposure, and one more fault."""
     n_tracks, n_frames = (150, 100) if long else (2000, 40)
     fine = anodiff.simulate("fbm", alpha, n_frames * SUBSTEPS, n_tracks=n_tracks, dim=2, rng=rng)
@@ -44,7 +53,7 @@ def spoilt(fault: str, alpha: float, long: bool, rng: Any) -> Any:
     lengths = np.full((n_tracks, 1), n_frames) if long else 3 + rng.geometric(1 / 6, (n_tracks, 1))
     if fault == "thin focus":  # 30 % are bound, and the free ones are lost sooner and are noisier
         free = rng.random((n_tracks, 1, 1)) > 0.3
-        depth = paths("brownian", n_tracks, n_frames, 1, rng)[0][:, 1::SUBSTEPS] * free
+        depth = simulate_paths("brownian", n_tracks, n_frames, 1, rng)[0][:, 1::SUBSTEPS] * free
         reach = 8 if long else 3
         inside = np.abs(depth + rng.uniform(-reach, reach, free.shape)) < reach
         seen, lengths = seen * free, np.minimum(inside.cumprod(axis=1).sum(axis=1), 2 * lengths)
@@ -72,7 +81,9 @@ def spoilt(fault: str, alpha: float, long: bool, rng: Any) -> Any:
 def cameras(n_films: int, rng: Any) -> pd.DataFrame:
     rows = []
     for fault, long, _ in product(FAULTS, (True, False), range(n_films)):
-        plain, slow = (anodiff.identify(spoilt(fault, alpha, long, rng)) for alpha in (1, 0.6))
+        plain, slow = (
+            anodiff.identify(simulate_with_fault(fault, alpha, long, rng)) for alpha in (1, 0.6)
+        )
         rows.append((fault, long, plain.anomalous is True, plain.anomalous is False))
         rows[-1] += (slow.anomalous is True, slow.scales.alpha.get(0), plain.motion, slow.motion)
     names = ["fault", "long", "false claims", "cleared", "FBM found", "its alpha", "1", "0.6"]
@@ -89,7 +100,10 @@ if __name__ == "__main__":
     for part in sys.argv[3:] or ["2", "1", "3", "cameras", "settling"]:
         if part == "settling":
             for kind, long in product(SETTLING, (True, False)):
-                films = (anodiff.identify(settling(kind, long, rng)) for _ in range(n_films))
+                films = (
+                    anodiff.identify(simulate_settling_states(kind, long, rng))
+                    for _ in range(n_films)
+                )
                 print(kind, long, tally(pd.Series(f"{f.motion} {f.anomalous}" for f in films)))
             continue
         if part == "cameras":

@@ -14,7 +14,7 @@ from scipy import ndimage
 from scipy.signal import lfilter
 
 import anodiff
-from benchmarks.films import SUBSTEPS, paths
+from benchmarks.data_sets import SUBSTEPS, simulate_paths
 
 ORDINARY = ("wandering_d", "three_states", "unequal_wells", "caged_and_free", "moving_tether")
 ORDINARY += ("hopping", "brief_traps", "unequal_speeds", "some_carried", "run_and_pause")
@@ -24,7 +24,7 @@ ANOMALOUS += ("polymer", "percolation", "ctrw", "levy_walk")
 KINDS = ORDINARY + ANOMALOUS
 
 
-def among_fences(rng: Any, shape: tuple, side: float, passes: float) -> Any:
+def simulate_hop_diffusion(rng: Any, shape: tuple, side: float, passes: float) -> Any:
     """A step that would cross a fence is refused, but for a chance of `passes`."""
     path, kicks = rng.uniform(0, side, shape), rng.normal(0, SUBSTEPS**-0.5, shape)
     allowed = rng.random(shape) < passes
@@ -51,7 +51,7 @@ def _ordinary(kind: str, shape: tuple, time: float, rng: Any) -> Any:
     velocity = rng.uniform(0.4, 1.2) * np.stack([np.cos(angle), np.sin(angle)], -1) / SUBSTEPS
     flips = (rng.random(shape[:2]) < 1 / time / SUBSTEPS).cumsum(1) + rng.integers(6, size=(n, 1))
     if kind == "hopping":
-        return among_fences(rng, shape, np.sqrt(4 * time), rng.uniform(0.01, 0.04))
+        return simulate_hop_diffusion(rng, shape, np.sqrt(4 * time), rng.uniform(0.01, 0.04))
     if kind == "brief_traps":
         path, centre = kicks.copy(), kicks[:, 0]
         for t in range(1, shape[1]):
@@ -59,7 +59,7 @@ def _ordinary(kind: str, shape: tuple, time: float, rng: Any) -> Any:
             path[:, t] += path[:, t - 1] + (centre - path[:, t - 1]) / SUBSTEPS
         return path
     if kind == "unequal_swimmers":
-        return own * paths("swimming", n, shape[1] // SUBSTEPS, 2, rng)[0]
+        return own * simulate_paths("swimming", n, shape[1] // SUBSTEPS, 2, rng)[0]
     well, free = _springs(kicks, time * own), kicks.cumsum(axis=1)
     wander = np.exp(well[::-1, :, :1] / np.sqrt(2 * time))
     return {
@@ -104,7 +104,7 @@ def _anomalous(kind: str, shape: tuple, time: float, rng: Any) -> tuple[Any, flo
     return steps.cumsum(axis=1), alpha
 
 
-def untidy(kind: str, long: bool, rng: Any) -> tuple[pd.DataFrame, float]:
+def simulate_untidy_data_set(kind: str, long: bool, rng: Any) -> tuple[pd.DataFrame, float]:
     """Film 100 tracks of about 120 points, or 1,200 of about 12. Alpha is NaN if ordinary."""
     n_tracks, mean = (100, 120) if long else (1200, 12)
     lengths = (mean // 3 + rng.geometric(1.5 / mean, (n_tracks, 1))).clip(max=3 * mean)
@@ -144,4 +144,8 @@ def show(table: pd.DataFrame) -> None:
 if __name__ == "__main__":
     n_films, seed = (int(word) for word in [*sys.argv[1:3], *("6", "2027")[len(sys.argv) - 1 :]])
     rng, cases = np.random.default_rng(seed), product(KINDS, (True, False), range(n_films))
-    show(pd.DataFrame({"kind": k} | score(*untidy(k, long, rng)) for k, long, _ in cases))
+    show(
+        pd.DataFrame(
+            {"kind": k} | score(*simulate_untidy_data_set(k, long, rng)) for k, long, _ in cases
+        )
+    )

@@ -4,14 +4,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import anodiff
-from benchmarks.films import ANOMALOUS, MOTION, ORDINARY, film, settling
-from benchmarks.identify import FAULTS, spoilt
-from benchmarks.untidy import KINDS, untidy
+from benchmarks.data_sets import (
+    ANOMALOUS,
+    MOTION,
+    ORDINARY,
+    simulate_data_set,
+    simulate_settling_states,
+)
+from benchmarks.identify import FAULTS, simulate_with_fault
+from benchmarks.untidy import KINDS, simulate_untidy_data_set
 
 
 @pytest.mark.parametrize("kind", ORDINARY + ANOMALOUS)
 def test_each_motion_is_named_with_its_parameters(rng, kind):
-    tracks, truth = film(kind, True, rng)
+    tracks, truth = simulate_data_set(kind, True, rng)
     found = anodiff.identify(1e-3 * tracks, dt=0.5)
     assert (found.motion, found.anomalous) == (MOTION.get(kind, kind), kind in ANOMALOUS)
     assert found.fit.fits and abs(found.p_anomalous - (kind in ANOMALOUS)) < 0.1
@@ -26,13 +32,13 @@ def test_each_motion_is_named_with_its_parameters(rng, kind):
 def test_untidy_experiments_of_another_simulator_land_on_the_right_side(rng):
     misses = []
     for index, kind in enumerate(KINDS):
-        tracks, alpha = untidy(kind, index % 2 == 0, rng)
+        tracks, alpha = simulate_untidy_data_set(kind, index % 2 == 0, rng)
         misses.append(abs(anodiff.identify(tracks).p_anomalous - np.isfinite(alpha)))
     assert np.mean(np.square(misses)) < 0.05 and np.mean(np.less(misses, 0.1)) > 0.8
 
 
 def test_the_candidates_hold_every_motion_and_the_fit_is_that_of_fit_motion(rng):
-    found = anodiff.identify(tracks := film("well", True, rng, share=0.4)[0])
+    found = anodiff.identify(tracks := simulate_data_set("well", True, rng, share=0.4)[0])
     table = found.candidates
     assert len(table) == 12 and table.probability.sum() == pytest.approx(1, abs=0.02)
     assert table.index[0] == table.support.idxmax() == "confined"
@@ -48,7 +54,7 @@ def test_a_given_noise_counts_in_the_choice(rng):
 
 
 def test_order_names_and_a_few_tracks_do_not_change_the_answer(rng):
-    table = untidy("caged_and_free", False, rng)[0]
+    table = simulate_untidy_data_set("caged_and_free", False, rng)[0]
     names = rng.permutation(table.track.max() + 1)
     found = anodiff.identify(table)
     other = anodiff.identify(table.assign(track=names[table.track]).sample(frac=1, random_state=0))
@@ -65,7 +71,7 @@ def test_an_undecided_answer_shows_each_leading_motion_with_its_fit(rng):
 @pytest.mark.parametrize("dim", [1, 3])
 @pytest.mark.parametrize("kind", ["brownian", "well", "directed", "fbm", "ctrw"])
 def test_other_dimensions(rng, kind, dim):
-    tracks, truth = film(kind, True, rng, dim)
+    tracks, truth = simulate_data_set(kind, True, rng, dim)
     found = anodiff.identify(tracks, exposure=1)
     assert found.motion == MOTION.get(kind, kind)
     assert np.allclose(found.parameters.value[list(truth)], list(truth.values()), rtol=0.25)
@@ -73,7 +79,9 @@ def test_other_dimensions(rng, kind, dim):
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_faulty_camera_makes_no_anomaly_and_hides_none(rng, fault):
-    plain, slow = (anodiff.identify(spoilt(fault, alpha, True, rng)) for alpha in (1, 0.6))
+    plain, slow = (
+        anodiff.identify(simulate_with_fault(fault, alpha, True, rng)) for alpha in (1, 0.6)
+    )
     assert plain.p_anomalous < 0.5 < slow.p_anomalous
     # Growing noise is like SBM; and a lag or coarse pixels hide FBM's first lags.
     assert plain.anomalous is False or fault == "bleaching"
@@ -85,7 +93,7 @@ def test_a_faulty_camera_makes_no_anomaly_and_hides_none(rng, fault):
 @pytest.mark.parametrize(("kind", "seed"), [("binding", 3), ("release", 0)])
 def test_states_whose_shares_settle_are_not_ageing(kind, seed, long):
     # These seeds' rates are slow enough for the steps to change well beyond chance.
-    found = anodiff.identify(settling(kind, long, np.random.default_rng(seed)))
+    found = anodiff.identify(simulate_settling_states(kind, long, np.random.default_rng(seed)))
     assert found.motion == "states" and found.p_anomalous < 0.25
 
 
@@ -117,7 +125,8 @@ def test_the_interval_of_a_levy_walk_allows_for_short_tracks(rng):
 
 def test_a_film_of_two_kinds_gets_shares_and_each_track_its_own(rng):
     parts = [
-        film(kind, True, rng, share=share)[0] for kind, share in (("well", 0.6), ("directed", 0.4))
+        simulate_data_set(kind, True, rng, share=share)[0]
+        for kind, share in (("well", 0.6), ("directed", 0.4))
     ]
     found = anodiff.identify(np.concatenate(parts))
     assert (found.motion, found.anomalous) == ("states", False)
@@ -162,7 +171,7 @@ def test_little_data_claims_nothing(n_tracks, n_points, dim, spoil, seed):
 @settings(max_examples=4)
 @given(st.floats(-9, 9))
 def test_the_unit_of_length_does_not_matter(power):
-    tracks = film("well", True, np.random.default_rng(0), share=0.2)[0]
+    tracks = simulate_data_set("well", True, np.random.default_rng(0), share=0.2)[0]
     plain, scaled = (anodiff.identify(t).parameters.value for t in (tracks, tracks * 10**power))
     assert np.allclose(scaled / plain, 10 ** (power * np.array([1, 0, 2, 1])), rtol=0.01)
 
@@ -202,4 +211,6 @@ def test_axes_that_differ_are_still_brownian(rng, sizes):
 
 
 def test_short_tracks_in_coarse_pixels_are_not_taken_for_immobile(rng):
-    assert anodiff.identify(spoilt("coarse pixels", 0.6, False, rng)).motion != "immobile"
+    assert (
+        anodiff.identify(simulate_with_fault("coarse pixels", 0.6, False, rng)).motion != "immobile"
+    )

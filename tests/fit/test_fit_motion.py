@@ -7,15 +7,15 @@ import anodiff
 from anodiff.fit.pooled.gaussian import fit_gaussian
 from anodiff.fit.pooled.mixture import Camera
 from anodiff.io.cleaning.clean import prepare
-from benchmarks.films import MOTION, film
-from benchmarks.identify import spoilt
-from benchmarks.untidy import among_fences
+from benchmarks.data_sets import MOTION, simulate_data_set
+from benchmarks.identify import simulate_with_fault
+from benchmarks.untidy import simulate_hop_diffusion
 
 
 def test_intervals_cover_and_are_not_idle(rng):
     rows = []
     for kind in ["brownian", "well", "directed", "persistent, diffusing", "fbm"] * 8:
-        tracks, truth = film(kind, True, rng, share=0.2)
+        tracks, truth = simulate_data_set(kind, True, rng, share=0.2)
         table = anodiff.fit_motion(tracks, MOTION.get(kind, kind)).parameters
         rows.append(table.assign(truth=pd.Series(truth)).dropna())
     table = pd.concat(rows)
@@ -25,7 +25,7 @@ def test_intervals_cover_and_are_not_idle(rng):
 
 
 def test_stated_errors_narrow_the_interval(rng):
-    table = spoilt("by point, stated", 0.6, True, rng)
+    table = simulate_with_fault("by point, stated", 0.6, True, rng)
     table[["x_error", "y_error"]] *= 0.5  # only their ratios count
     stated, plain = (
         anodiff.fit_motion(t, "fbm", exposure=1).parameters for t in (table, table.iloc[:, :4])
@@ -47,14 +47,14 @@ def test_no_interval_collapses_at_a_limit(rng):
 def test_tumbles_are_not_taken_for_noise():
     rng, ratios = np.random.default_rng(1), []
     for _ in range(7):
-        tracks, truth = film("tumbling", True, rng)
+        tracks, truth = simulate_data_set("tumbling", True, rng)
         fitted = anodiff.fit_motion(tracks, "persistent").parameters.value["persistence_time"]
         ratios.append(fitted / truth["persistence_time"])
     assert np.abs(np.log(ratios)).max() < 0.2
 
 
 def test_fences_give_their_spacing_and_the_long_time_diffusivity(rng):
-    tracks = among_fences(rng, (60, 400 * 8, 2), side=5, passes=0.01)[:, ::8]
+    tracks = simulate_hop_diffusion(rng, (60, 400 * 8, 2), side=5, passes=0.01)[:, ::8]
     far = np.mean((tracks[:, 100:] - tracks[:, :-100]) ** 2)
     near = np.mean((tracks[:, 30:] - tracks[:, :-30]) ** 2)
     fit = anodiff.fit_motion(anodiff.observe(tracks, noise=0.2, rng=rng), "hindered", dt=0.1)

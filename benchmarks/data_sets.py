@@ -17,7 +17,7 @@ MOTION |= {"corral": "confined", "persistent, diffusing": "persistent"}
 MOTION |= {"swimming": "persistent", "tumbling": "persistent"}
 
 
-def paths(kind: str, n_tracks: int, n_frames: int, dim: int, rng: Any) -> tuple[Any, dict]:
+def simulate_paths(kind: str, n_tracks: int, n_frames: int, dim: int, rng: Any) -> tuple[Any, dict]:
     """Return positions at every substep, for steps of about 1, and the true parameters."""
     shape, h = (n_tracks, n_frames * SUBSTEPS + 1, dim), 1 / SUBSTEPS
     kicks, time = rng.normal(0, np.sqrt(h), shape), rng.uniform(4, 20)
@@ -73,7 +73,7 @@ def paths(kind: str, n_tracks: int, n_frames: int, dim: int, rng: Any) -> tuple[
     return fine / np.diff(fine[:, ::SUBSTEPS], axis=1).std(), {"alpha": alpha}
 
 
-def settling(kind: str, long: bool, rng: Any, dim: int = 2) -> Any:
+def simulate_settling_states(kind: str, long: bool, rng: Any, dim: int = 2) -> Any:
     """Film Brownian states whose tracks all begin in one of them, as if they came into focus."""
     n_tracks, n_frames = (150, 100) if long else (2000, 40)
     sizes = [1, *[rng.uniform(0.25, 0.5)] * (kind == "three states"), rng.uniform(0, 0.2)]
@@ -88,7 +88,7 @@ def settling(kind: str, long: bool, rng: Any, dim: int = 2) -> Any:
     return _filmed(kicks.cumsum(axis=1) / SUBSTEPS**0.5, long, 0.2, 1, rng)
 
 
-def film(
+def simulate_data_set(
     kind: str,
     long: bool,
     rng: Any,
@@ -99,7 +99,7 @@ def film(
 ) -> tuple[Any, dict]:
     """Film 150 tracks of 100 points, or 2,000 of 4 to 40 with a mean of 9."""
     n_tracks, n_frames = (int(150 * share), 100) if long else (int(2000 * share), 40)
-    fine, truth = paths(kind, n_tracks, n_frames, dim, rng)
+    fine, truth = simulate_paths(kind, n_tracks, n_frames, dim, rng)
     return _filmed(fine, long, noise, exposure, rng), truth | {"noise": np.mean(noise)}
 
 
