@@ -1,4 +1,14 @@
-"""The whole-track network, in Keras."""
+"""The architecture of the whole-track classifier, in Keras.
+
+A residual convolutional network reads the time series of a track, and pools them over time. Gated
+dense layers combine the result with the track's summary and its Gaussian evidence (see
+`anodiff.choose.classifier.features`). The logit of each model and exponent is then
+
+    a smooth function of the exponent + a weighted sum of the evidence + the log of the prior.
+
+The constant factors and offsets only keep the activations near a size of 1 at the start of
+training.
+"""
 
 from typing import Any
 
@@ -14,41 +24,59 @@ from anodiff.models.theory import ALPHA_GRID, MODELS
 from anodiff.utils.validation import Array
 
 Tensor = Any
-_CURVE_MODELS = ("fbm", "fbm", "fbm", "sbm", "sbm")
+_MODEL_OF_CURVE = ("fbm", "fbm", "fbm", "sbm", "sbm")  # for each curve of the evidence
+MAX_EVIDENCE = 40  # log-evidence is softly clipped here, since the Gaussian models may be wrong
 
 
 def build_classifier(widths: tuple[int, ...] = (48, 64, 80, 96), head: int = 256) -> keras.Model:
-    """Build the network: logits over exposure class, model and exponent, then the other kinds."""
+    """Build the network. Its logits run over exposure, model and exponent, then the other kinds.
+
+    `widths` has the channels at each level of the convolutions, and `head` the dense layers' units.
+    """
     inputs = {
         "channels": keras.Input((None, N_CHANNELS), name="channels"),
         "evidence": keras.Input((N_CURVES, len(ALPHA_GRID)), name="evidence"),
         "summary": keras.Input((N_SUMMARY,), name="summary"),
     }
-    # Far below the best hypothesis, only the order of magnitude of the evidence matters.
-    shortfall = layers.Flatten()(ops.log(1 - inputs["evidence"])) / 2 - 1
-    context = layers.Dense(128, "swish")(ops.concatenate([shortfall, inputs["summary"]], axis=-1))
-    pooled = _tower(inputs["channels"], context, widths)
+    # Far below the best hypothesis, only the order of magnitude of the log-evidence matters.
+    compressed = layers.Flatten()(ops.log(1 - inputs["evidence"])) / 2 - 1
+    whole_track = ops.concatenate([compressed, inputs["summary"]], axis=-1)
+    context = layers.Dense(128, "swish")(whole_track)
+    pooled = _convolutions(inputs["channels"], context, widths)
+
     hidden = layers.Dense(head)(ops.concatenate([pooled, context], axis=-1))
-    for _ in range(2):
-        normed = layers.LayerNormalization()(hidden)
-        gated = layers.Dense(head, "swish")(normed) * layers.Dense(head)(normed)
+    for _ in range(2):  # residual blocks of gated linear units
+        normalised = layers.LayerNormalization()(hidden)
+        gated = layers.Dense(head, "swish")(normalised) * layers.Dense(head)(normalised)
         hidden = hidden + layers.Dense(head)(gated) / 2
-    return keras.Model(inputs, _logits(layers.LayerNormalization()(hidden), inputs["evidence"]))
+    hidden = layers.LayerNormalization()(hidden)
+    return keras.Model(inputs, _logits(hidden, inputs["evidence"]))
 
 
-def _tower(channels: Tensor, context: Tensor, widths: tuple[int, ...]) -> Tensor:
-    """Halve the time axis at each level, and keep every level's mean and maximum."""
-    hidden, mask = channels, channels[:, :, :1]
+def _convolutions(channels: Tensor, context: Tensor, widths: tuple[int, ...]) -> Tensor:
+    """Halve the time axis at each level, and return every level's mean and maximum over time.
+
+    A convolution is written as a dense layer on neighbouring steps, because the Muon optimiser
+    trains only matrices.
+    """
+    hidden = channels
+    mask = channels[:, :, :1]  # 1 for a real step, and 0 for padding
     pooled = []
     for level, width in enumerate(widths):
-        # Convolutions are dense layers on neighbouring steps, whose matrices Muon can train.
         pairs = layers.Reshape((-1, 2 * hidden.shape[-1]))(hidden)
         mask = mask[:, ::2]
         hidden = layers.Dense(width)(pairs) + layers.Dense(width)(context)[:, None] / 2
-        for reach in (1, 3, 9) if level == len(widths) - 1 else (1,):
-            padded = ops.pad(ops.relu(hidden) * mask, [(0, 0), (reach, reach), (0, 0)])
-            views = padded[:, : -2 * reach], padded[:, reach:-reach], padded[:, 2 * reach :]
-            hidden = hidden + layers.Dense(width)(ops.concatenate(views, axis=-1))
+
+        is_last_level = level == len(widths) - 1
+        dilations = (1, 3, 9) if is_last_level else (1,)
+        for dilation in dilations:
+            padded = ops.pad(ops.relu(hidden) * mask, [(0, 0), (dilation, dilation), (0, 0)])
+            earlier = padded[:, : -2 * dilation]
+            current = padded[:, dilation:-dilation]
+            later = padded[:, 2 * dilation :]
+            neighbours = ops.concatenate([earlier, current, later], axis=-1)
+            hidden = hidden + layers.Dense(width)(neighbours)
+
         hidden = ops.relu(hidden) * mask
         context = ops.sum(hidden, axis=1) / ops.sum(mask, axis=1)
         pooled += [context, ops.max(hidden, axis=1) / 3]
@@ -56,34 +84,42 @@ def _tower(channels: Tensor, context: Tensor, widths: tuple[int, ...]) -> Tensor
 
 
 def _logits(hidden: Tensor, evidence: Tensor) -> Tensor:
-    """Add a smooth curve per model to as much of the Gaussian evidence as the network trusts."""
-    n_classes = len(EXPOSURE_CLASSES)
-    basis = _smooth_basis()
-    sizes = n_classes * len(basis), n_classes * N_CURVES, len(OTHER_KINDS)
-    weights, trust, others = (
-        layers.Dense(size, kernel_initializer="zeros", name=f"output_{index}")(hidden)
-        for index, size in enumerate(sizes)
-    )
-    smooth = ops.matmul(layers.Reshape((n_classes, -1))(weights), 3 * basis)
-    bounded = -40 * ops.tanh(evidence / -40)
-    weighted = layers.Reshape((n_classes, N_CURVES, 1))(trust / 2 + 0.1) * bounded[:, None]
-    track_index = np.equal.outer(_CURVE_MODELS, MODELS).astype("float32")
-    trusted = ops.matmul(track_index.T, weighted)
-    prior = np.where(TRAINING_PRIOR > 0, np.log(TRAINING_PRIOR + 1e-30), -1e4).astype("float32")
-    cells = layers.Reshape((n_classes, *prior.shape))(smooth) + trusted + prior
-    return ops.concatenate([layers.Reshape((N_CELLS,))(cells), others - 3], axis=-1)
+    """Return the logits, by the formula in the module's docstring."""
+    n_exposures = len(EXPOSURE_CLASSES)
+    basis = _spline_basis()
+
+    def output_layer(index: int, size: int) -> Tensor:
+        return layers.Dense(size, kernel_initializer="zeros", name=f"output_{index}")(hidden)
+
+    spline_weights = output_layer(0, n_exposures * len(basis))
+    evidence_weights = output_layer(1, n_exposures * N_CURVES)
+    other_logits = output_layer(2, len(OTHER_KINDS))
+
+    smooth = ops.matmul(layers.Reshape((n_exposures, -1))(spline_weights), 3 * basis)
+    smooth = layers.Reshape((n_exposures, *TRAINING_PRIOR.shape))(smooth)
+
+    clipped = -MAX_EVIDENCE * ops.tanh(evidence / -MAX_EVIDENCE)
+    evidence_weights = layers.Reshape((n_exposures, N_CURVES, 1))(evidence_weights / 2 + 0.1)
+    curve_belongs_to_model = np.equal.outer(_MODEL_OF_CURVE, MODELS).astype("float32")
+    from_evidence = ops.matmul(curve_belongs_to_model.T, evidence_weights * clipped[:, None])
+
+    log_prior = np.where(TRAINING_PRIOR > 0, np.log(TRAINING_PRIOR + 1e-30), -1e4)
+    cells = smooth + from_evidence + log_prior.astype("float32")
+    return ops.concatenate([layers.Reshape((N_CELLS,))(cells), other_logits - 3], axis=-1)
 
 
-def _smooth_basis() -> Array:
-    """Cubic splines over each model's exponents, and a constant for each model."""
-    rows = []
-    for index, allowed in enumerate(TRAINING_PRIOR > 0):
-        alpha = ALPHA_GRID[allowed]
-        knots = np.pad(np.linspace(alpha[0], alpha[-1], len(alpha) // 5 + 2), 3, mode="edge")
-        splines = BSpline.design_matrix(alpha, knots, 3).toarray().T
-        # A Lévy walk at alpha = 2 has a rule of its own, so the last exponent gets a term too.
-        curves = np.vstack([splines, np.ones_like(alpha), alpha == alpha[-1]])
-        block = np.zeros((len(curves), *TRAINING_PRIOR.shape), "float32")
-        block[:, index, allowed] = curves
-        rows.append(block.reshape(len(curves), -1))
-    return np.vstack(rows)
+def _spline_basis() -> Array:
+    """Return cubic B-splines over each model's exponents, as (n_functions, model × exponent)."""
+    blocks = []
+    for model, is_allowed in enumerate(TRAINING_PRIOR > 0):
+        alphas = ALPHA_GRID[is_allowed]
+        inner_knots = np.linspace(alphas[0], alphas[-1], len(alphas) // 5 + 2)
+        knots = np.pad(inner_knots, 3, mode="edge")
+        splines = BSpline.design_matrix(alphas, knots, 3).toarray().T
+
+        # A Lévy walk with α = 2 follows a rule of its own, so the last exponent gets its own term.
+        functions = np.vstack([splines, np.ones_like(alphas), alphas == alphas[-1]])
+        block = np.zeros((len(functions), *TRAINING_PRIOR.shape), "float32")
+        block[:, model, is_allowed] = functions
+        blocks.append(block.reshape(len(functions), -1))
+    return np.vstack(blocks)
