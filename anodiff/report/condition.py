@@ -94,7 +94,6 @@ def analyze_condition(name: str, movies: list[Movie], options: Options) -> Condi
     pixel_sizes = {movie.tracks.attrs.get("pixel_size") for movie in movies}
     summary = pooled.tables["conditions"].assign(
         n_films=len(movies),
-        n_given=sum(movie.n_given for movie in movies),
         pixel_sizes=[sorted(size for size in pixel_sizes if size)],
     )
 

@@ -77,7 +77,7 @@ def min_points(plan: Plan) -> int:
 
 
 def measure_condition(context: Context) -> list[Measurement]:
-    """Return a measurement for each movie. That of a movie which is too small has no estimates."""
+    """Return a measurement for each movie. A movie that is too small gets no estimates."""
     movies = context.condition.movies
     fewest_points = MIN_RELATIVE_SIZE * np.median([movie.n_points for movie in movies])
 
@@ -137,7 +137,8 @@ def _moduli(movie: Movie, context: Context) -> dict[str, Estimate]:
 
 def _fit_models(movie: Movie, context: Context) -> tuple[dict[str, Estimate], pd.DataFrame]:
     """Fit the plan's motions to one movie. Return the estimates, and the table of any runs."""
-    plan, options = context.plan, context.options
+    plan = context.plan
+    options = context.options
     # A fitter keeps its fits, so a motion that serves several quantities is fitted once.
     fitter = context.condition.identification.fitter
     if not _is_only_movie(context):
@@ -149,10 +150,10 @@ def _fit_models(movie: Movie, context: Context) -> tuple[dict[str, Estimate], pd
     runs = pd.DataFrame()
     if plan.parameter_model and fitter.has_enough_steps:
         # Starting from the condition's states gives every movie the same number and kinds of state.
-        like = None if _is_only_movie(context) else context.condition.fit.states
-        fit = fitter.estimate(
-            plan.parameter_model, like if plan.parameter_model == "states" else None
-        )
+        like = None
+        if plan.parameter_model == "states" and not _is_only_movie(context):
+            like = context.condition.fit.states
+        fit = fitter.estimate(plan.parameter_model, like)
         estimates |= _parameters(fit)
         if plan.kind == "motors":
             estimates |= _motor_quantities(estimates, movie.tracks)
@@ -175,7 +176,8 @@ def _parameters(fit: MotionFit) -> dict[str, Estimate]:
 
 def _exponent_and_msd(fitter: Fitter, context: Context) -> dict[str, Estimate]:
     """Return the effective diffusion coefficient and the MSD, and also FBM's exponent."""
-    plan, scale = context.plan, context.scale
+    plan = context.plan
+    scale = context.scale
     units = fitter.tracks.calibration
     lag_in_frames = scale.lag_in_frames(units)
     lag = lag_in_frames * units.interval
@@ -202,11 +204,11 @@ def _exponent_and_msd(fitter: Fitter, context: Context) -> dict[str, Estimate]:
     estimates = {"mobility": mobility, "effective_diffusivity": diffusivity}
 
     if plan.alpha_model == "fbm":
-        # With one movie, its own interval is the one reported, so it must be that of `fit_motion`,
-        # which allows for motions that only resemble FBM. With replicates, their spread is used.
-        parameters = (
-            fitter.estimate("fbm").parameters if _is_only_movie(context) else fit.parameters
-        )
+        # With one movie, its own interval is the one reported, so it is widened as in
+        # `fit_motion` for motions that only resemble FBM. With replicates, their spread is used.
+        parameters = fit.parameters
+        if _is_only_movie(context):
+            parameters = fitter.estimate("fbm").parameters
         alpha, low, high = parameters[ESTIMATE_COLUMNS].loc["alpha"]
         estimates["alpha"] = Estimate(alpha, low, high, "", n_points)
     return estimates
@@ -234,11 +236,13 @@ def _product(first: Estimate, second: Estimate, unit: str) -> Estimate:
     """Multiply two independent, positive estimates. Their relative errors add in quadrature."""
     value = first.value * second.value
     if np.isnan(value):
-        low, high = first.low * second.low, first.high * second.high
+        low = first.low * second.low
+        high = first.high * second.high
     else:
         down = np.hypot(np.log(first.low / first.value), np.log(second.low / second.value))
         up = np.hypot(np.log(first.high / first.value), np.log(second.high / second.value))
-        low, high = value * np.exp(-down), value * np.exp(up)
+        low = value * np.exp(-down)
+        high = value * np.exp(up)
     return Estimate(value, low, high, unit, first.points_used)
 
 
@@ -303,7 +307,8 @@ def _count_excluded(movie: Movie, context: Context, is_measured: bool) -> Counte
 
 def _exclusion_codes(movie: Movie, context: Context) -> Array:
     """Return why each track is not used, or "" if it is."""
-    plan, scale = context.plan, context.scale
+    plan = context.plan
+    scale = context.scale
     tracks = movie.tracks if movie.uncleaned is None else movie.uncleaned
     # A particle that never moves still has a duration, an MSD and a speed.
     if plan.kind in MODEL_FREE_KINDS:

@@ -329,7 +329,7 @@ def _from_pixels(tracks: Tracks, pixel_size: float | None, z_size: float | None)
     pixel_size = pixel_size or stated_size
     if z_size and not pixel_size:
         raise ValueError(
-            "The size of a slice needs that of a pixel too, which is 1 if x and y are in µm."
+            "The size of a slice needs the size of a pixel too, which is 1 if x and y are in µm."
         )
     if not pixel_size:
         return tracks

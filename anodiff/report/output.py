@@ -67,8 +67,8 @@ def check_folder(folder: Path) -> dict[str, str]:
         path = folder / name
         if not path.exists() and not path.is_symlink():
             continue
-        is_plain_file = path.is_file() and not path.is_symlink()
-        checksum = sha256(path) if is_plain_file else ""
+        is_regular_file = path.is_file() and not path.is_symlink()
+        checksum = sha256(path) if is_regular_file else ""
         if checksum not in recorded:
             raise ValueError(
                 f"{path} is not an earlier result, or has been changed since it was written. "

@@ -66,8 +66,8 @@ def advise_pairs(movies: list[Movie]) -> list[Finding]:
     """Return a finding if the tracks come in twos or threes that move together.
 
     For independent particles, the dot product of two simultaneous displacements is as likely to be
-    negative as positive. So the sum of the products, over the root of the sum of their squares, is
-    close to a standard normal variable.
+    negative as positive. So the sum of the products, divided by the square root of the sum of their
+    squares, is close to a standard normal variable.
     """
     products = []
     squared_lengths = []

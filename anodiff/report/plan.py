@@ -26,7 +26,7 @@ from anodiff.report.options import Options
 from anodiff.report.timescale import TimeScale
 from anodiff.tracks.units import factor
 
-# Tracks are those of crawling cells if the frames are at least this far apart and the median step
+# The tracks belong to crawling cells if the frames are at least this far apart and the median step
 # is at least this long. Loci are imaged as slowly, but their steps are a few times shorter.
 MIN_CELL_INTERVAL = 10.0  # seconds
 MIN_CELL_STEP = 0.5  # micrometres
@@ -220,7 +220,7 @@ def _shared_msd_model(
 
 
 def _alpha_model(condition: Condition, conditions: list[Condition], options: Options) -> str:
-    """Return the motion whose exponent is reported. FBM would miss that of a non-stationary one."""
+    """Return the motion whose exponent is reported. FBM cannot measure a non-stationary one."""
     motion = condition.fit.motion
     alike = [other for other in conditions if other.fit.motion == motion]
     is_established = options.motion or any(other.identification.anomalous for other in alike)

@@ -114,7 +114,8 @@ def gather_results(
         preparation = _Preparation(plans, [{} for _ in conditions], {})
 
     contexts = []
-    for condition, plan, pooled in zip(conditions, *preparation[:2], strict=True):
+    prepared = zip(conditions, preparation.plans, preparation.pooled_estimates, strict=True)
+    for condition, plan, pooled in prepared:
         contexts.append(Context(condition, plan, scale, options, control, pooled))
     measured = run_jobs(measure_condition, [(context,) for context in contexts], "Measuring movies")
 
@@ -286,7 +287,9 @@ def _condition_table(
     """Return the pooled answer for each condition, with what was measured and from which data."""
     n_excluded = exclusions.groupby("condition")["n_tracks"].sum()
     parts = {}
-    for condition, plan, _, options, *_ in contexts:
+    for context in contexts:
+        condition = context.condition
+        plan = context.plan
         set_aside = [movie for movie in unpaired if movie.condition == condition.name]
         n_given = sum(movie.n_given for movie in condition.movies + set_aside)
         drifts = [movie.tracks.drift for movie in condition.pooled_movies]
@@ -296,7 +299,7 @@ def _condition_table(
         parts[condition.name] = condition.tables["conditions"].assign(
             n_given=n_given,
             n_used=n_given - n_excluded.get(condition.name, 0),
-            n_pairs=n_tracks if options.pairs else 0,
+            n_pairs=n_tracks if context.options.pairs else 0,
             kind=plan.kind,
             alpha_model=plan.alpha_model,
             msd_model=plan.msd_model,

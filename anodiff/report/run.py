@@ -90,7 +90,7 @@ def analyze(
     focal_depth : float, optional
         As in `find_states`, in the unit of the results.
     motion : str, optional
-        Fit this motion, whatever `identify` would choose. The names are those of `fit_motion`.
+        Fit this motion, whatever `identify` would choose. `fit_motion` lists the names.
     n_states : int, optional
         Fit a mixture of this many states.
     lag : float, optional
@@ -98,7 +98,7 @@ def analyze(
         near four frames. Moduli are given at the angular frequency 1 / `lag`.
     pairs : bool
         Analyse the `relative_tracks`, which are free of any motion that two particles share. The
-        results are converted to those of one particle.
+        results are converted to the values for one particle.
     residence : bool
         Measure the `residence_time` of bound molecules, from the durations of their tracks.
     bleaching_control : path or tracks, optional

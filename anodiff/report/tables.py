@@ -266,7 +266,7 @@ def comparison_table(
 
 
 def _limit_of_design(result: Comparison, levels: list[str]) -> str:
-    """Say if a comparison cannot speak for other movies, or for other days."""
+    """Say if a comparison is no evidence for other movies, or for other days."""
     if result.n_first == result.n_second == 1:
         return str(Finding("films_only"))
     if result.depth > 0:
@@ -282,7 +282,7 @@ def difference_table(comparisons: pd.DataFrame, pairs: list[tuple[str, str]]) ->
 
     for row in comparisons.to_dict("records"):
         wide_row = rows[row["first"], row["second"]]
-        # `diffusivity_ratio` is the ratio of the MSDs, and only failing that of a model's own D.
+        # `diffusivity_ratio` is the ratio of the MSDs. Without those, it compares a model's own D.
         is_msd = row["quantity"] == "mobility"
         name = "diffusivity" if is_msd else row["quantity"]
         columns = _with_interval(f"{name}_{row['kind']}")

@@ -51,7 +51,7 @@ def test_many_files_that_are_too_short_for_anything_fit_a_screen(capsys):
         ("track,frame,x\n1,0,1\n", ["--exposure", "10"], "from 0 to 1"),
         ("track,frame,x\n1,0,1\n", ["--states", "0"], "at least 1"),
         ("track,frame,x\n1,0,1\n", ["--states", "2", "--motion", "fbm"], "does not go with"),
-        ("track,frame,x\n1,0,1\n", ["--z-size", "0.5"], "that of a pixel too"),
+        ("track,frame,x\n1,0,1\n", ["--z-size", "0.5"], "size of a pixel too"),
         ("track,frame,x\n1,0,1\n", ["--condition", "drug"], "no column 'drug'"),
     ],
 )

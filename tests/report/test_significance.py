@@ -53,7 +53,8 @@ def test_files_with_the_same_names_are_not_paired(rng):
 
 
 def test_few_replicates_in_unequal_numbers_get_the_smaller_degrees_of_freedom(rng):
-    first, second = rng.normal(size=3), rng.normal(size=6)
+    first = rng.normal(size=3)
+    second = rng.normal(size=6)
     result = compare_means(movies(first), movies(second), ["day"])
     statistic = stats.ttest_ind(second, first, equal_var=False).statistic
     assert result.p_value == pytest.approx(2 * stats.t.sf(abs(statistic), df=2))
@@ -73,7 +74,8 @@ def test_one_day_is_compared_by_its_cells(rng):
 
 
 def test_a_single_replicate_borrows_the_variance_of_the_other_condition():
-    first, second = np.array([1.0, 2, 4]), np.array([9.0])
+    first = np.array([1.0, 2, 4])
+    second = np.array([9.0])
     result = compare_means(movies(first), movies(second, "b"), ["day"])
     assert_matches(result, stats.ttest_ind(second, first))
 
