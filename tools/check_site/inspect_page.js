@@ -199,6 +199,7 @@ window.inspect = (() => {
     for (const check of selectAll("article .tag_check:not(.solution *)")) {
       faults.push(`a check gives its answer away: ${describe(check)}`);
     }
+    if (exists("article :is(h2, h3) .section-number")) faults.push("a section has a number");
     if (exists("article button [tabindex]")) faults.push("a button holds a second Tab stop");
     if (exists("article span.math [tabindex]")) faults.push("an inline formula is a Tab stop");
     if (exists(".exercise") && !exists(".glossary-link")) faults.push("no link to the glossary");

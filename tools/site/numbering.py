@@ -30,12 +30,14 @@ def _number_figures_and_equations(env: Any, page: str, chapter_number: str) -> N
 
 def _number_title(env: Any, page: str, chapter_number: str) -> None:
     """Show a number such as "T1" or "A" wherever a numbered chapter shows its number."""
-    # The heading of the page.
-    env.toc_secnumbers[page] = {"": (chapter_number,)}
-    # The links to the previous and next pages.
+    title_link, *section_links = env.tocs[page].findall(nodes.reference)
+    # This numbers the page in the table of contents.
+    title_link["secnumber"] = [chapter_number]
+    # This numbers the page in the links to the previous and the next page.
     env.titles[page]["secnumber"] = [chapter_number]
-    # The table of contents.
-    env.tocs[page].next_node(nodes.reference)["secnumber"] = [chapter_number]
+    # This numbers the page's own title. A section that is not listed would repeat that number.
+    env.toc_secnumbers[page] = {link["anchorname"]: None for link in section_links}
+    env.toc_secnumbers[page][""] = (chapter_number,)
 
 
 def setup(app: Sphinx) -> None:
