@@ -279,9 +279,8 @@ window.chapterReader = (() => {
     const blocks = [];
     for (const item of node.children) {
       for (const child of item.children) {
-        if (child.matches("p")) {
-          const bullet = child === item.firstElementChild;
-          blocks.push(textBlock(textOf(child), { bullet, level }));
+        if (child.matches("p:first-child")) {
+          blocks.push(textBlock(textOf(child), { bullet: true, level }));
         } else {
           blocks.push(...blocksOf(child, level + 1));
         }

@@ -139,8 +139,12 @@ def _documented_functions(env: Any) -> dict[str, Any]:
 def _add_search_entries(app: Sphinx, tree: nodes.document, page: str) -> None:
     """Tell the search about each term and function whose best place is on this page."""
     names = {term.heading: term.names for term in terms()}
+    term_names = {name.lower() for term in terms() for name in term.names}
     for function in _documented_functions(app.env):
-        names[function] = [function.removeprefix("anodiff.")]
+        name = function.removeprefix("anodiff.")
+        # A search for "bispectrum" should lead to the idea, rather than to the function.
+        if name not in term_names:
+            names[function] = [name]
 
     entries = []
     for key, place in app.env.metadata[page].get("places", {}).items():
