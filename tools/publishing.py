@@ -16,15 +16,12 @@ _FIRST_CELL = """\
 {download_note}import importlib.util
 
 # Colab already has TensorFlow, and installing a second copy over it would break both.
-if importlib.util.find_spec("tensorflow"):
-    pip_extra = "chapters"  # What the chapters import, except TensorFlow.
-else:
-    pip_extra = "book"
+# The extra "chapters" has the libraries of the extra "book", but not TensorFlow.
+pip_extra = "chapters" if importlib.util.find_spec("tensorflow") else "book"
 # %pip install {requirement}
 
-import pandas
-
-if int(pandas.__version__.split(".")[0]) < 3:
+pandas_version = importlib.import_module("pandas").__version__
+if int(pandas_version.split(".")[0]) < 3:
     raise RuntimeError("This pandas is too old. Install as above, and then restart.")"""
 
 _DOWNLOAD_NOTE = '# Save the wheel from the book\'s page "Installing" beside this notebook first.\n'
