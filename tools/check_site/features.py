@@ -23,7 +23,7 @@ SAMPLE_CHAPTER = "book/fbm.html"
 SEARCHES = {
     "Davies–Harte": ["simulating"],
     "bispectrum": ["bispectrum"],
-    "identify": ["is-it-anomalous"],
+    "identify": ["learning-to-choose"],
     "Levy walk": ["five-models", "long-waits"],
     "localization error": ["looking", "microscope", "film"],
 }
