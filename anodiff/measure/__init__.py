@@ -4,7 +4,8 @@ The public functions:
 
 - `msd`: the mean squared displacement (MSD), corrected for localisation error and motion blur.
   `words` describes it in a sentence.
-- `moduli`: a material's storage and loss moduli, from the same fit to the MSD.
+- `moduli`: a material's storage and loss moduli, from the same fit to the MSD. `bead_drift`
+  corrects movies that have too few beads for the usual drift correction.
 - `paths`: the speed, straightness, turning angle and size of each path.
 - `maps`: the diffusion coefficient in patches of the image. `figure` draws the map.
 - `residence`: how long molecules stay bound, corrected for bleaching.

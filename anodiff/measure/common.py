@@ -2,9 +2,11 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from anodiff.tracks import Tracks
+from anodiff.tracks.findings import Finding, add_note, in_words
 from anodiff.utils.validation import Array
 
 MIN_POINTS = 2  # Every measure needs at least one step.
@@ -38,3 +40,16 @@ def result_table(tracks: Tracks, columns: dict[str, Any]) -> pd.DataFrame:
         "findings": tracks.findings,
     }
     return table
+
+
+def add_row_findings(table: pd.DataFrame, rows_by_code: dict[str, Array]) -> None:
+    """Add a ``note`` column to a result table, and the same findings to its ``attrs``.
+
+    `rows_by_code` maps the code of each finding to a boolean mask of the rows that it concerns.
+    """
+    codes = np.full(len(table), "", dtype=object)
+    for code, rows in rows_by_code.items():
+        if rows.any():
+            add_note(codes, rows, code)
+            table.attrs["findings"] += (Finding(code),)
+    table["note"] = pd.array(in_words(codes), str)

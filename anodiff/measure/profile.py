@@ -67,6 +67,12 @@ class Profile:
         estimate_chi_squared = np.sum((fit.design @ fit.weights - fit.data) ** 2)
         self.threshold = max(usual_threshold, estimate_chi_squared + inflation)
 
+    def allows_no_motion(self) -> bool:
+        """Tell whether localisation error alone is a plausible explanation of the data."""
+        noise_column = self.fit.design[:, -1:]
+        _, chi_squared = solve_non_negative(noise_column, self.fit.data)
+        return chi_squared <= self.threshold
+
     def limit(self, numerator: Array, denominator: Array | None = None, *, towards: float) -> float:
         """Return one confidence limit of a quantity, which should be scaled to be of order 1.
 

@@ -106,6 +106,24 @@ MESSAGES = {
     "leap_dropped": "An outlying point was dropped.",
     "cut": "The track was cut at a jump, which may be a linking error.",
     # Measures that assume no model of the motion.
+    "few_beads_drift": (
+        "A movie of two or three beads is too small for the usual drift correction, so the mean "
+        "velocity of its beads ({speed:.2g} {unit}) was subtracted."
+    ),
+    "moduli_need_noise": (
+        "Give the localisation error (noise), measured on beads that are stuck to the slide. "
+        "Without it, the beads' motion cannot be told from that error at some or all frequencies, "
+        "and the moduli there are only bounded."
+    ),
+    "moduli_below_noise": (
+        "The beads move less than the localisation error can reveal, so there is only a lower "
+        "bound on the modulus. Smaller beads or more precise positions may measure it."
+    ),
+    "negative_storage": (
+        "The storage modulus is negative, which no material's is. The motion is more persistent "
+        "than thermal motion can be, so look for drift, flow, vibration or active forces. "
+        "Several beads in each movie allow a drift to be subtracted."
+    ),
     "below_length_filter": (
         "The tracks appear to have been filtered by length. The fit leaves out "
         "{count:noun=track} below that minimum, because most tracks so short are missing."

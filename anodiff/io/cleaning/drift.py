@@ -82,7 +82,7 @@ _MAX_FULL_WEIGHT_RATIO = 10
 
 # The leverage correction diverges for a track that is alone in its block, whose leverage is 1.
 # This limit on the leverage allows the correction at most to double a segment's mean residual.
-_MAX_LEVERAGE = 0.75
+MAX_LEVERAGE = 0.75
 
 # If subtracting the drift would multiply a track's mean square step by more than this, the track
 # evidently does not move with the stage (it may be a hot pixel), and it is left as it is.
@@ -396,7 +396,7 @@ def _leverage_correction(fit: _DriftFit, steps: _Steps, movie: Tracks) -> Array:
     mean residual by sqrt(1 - h).
     """
     segments = fit.segments
-    leverage = np.minimum(segments.weight / fit.block_weight[segments.block], _MAX_LEVERAGE)
+    leverage = np.minimum(segments.weight / fit.block_weight[segments.block], MAX_LEVERAGE)
     extra_fraction = (1 - leverage) ** -0.5 - 1
 
     mean_step = segments.weighted_sum / segments.weight[:, None]
