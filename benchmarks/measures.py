@@ -217,6 +217,17 @@ def zoned_movie(rng, slowdown=4.0, spread=0.0, n_tracks=1500, n_points=20):
     return rng.normal(blurred.transpose(1, 0, 2), 0.4)
 
 
+def channel_movie(rng, top_speed=3.0, n_tracks=1500, n_points=15):
+    """Return noisy tracks with D = 0.5, in a parabolic flow along a channel 100 wide."""
+    positions = rng.uniform(-50, 50, (n_tracks, 2))
+    points = []
+    for _ in range(n_points):
+        speeds = top_speed * (1 - (positions[:, 1] / 50) ** 2)
+        positions = rng.normal(positions + np.outer(speeds, [1, 0]), 1)
+        points.append(positions)
+    return rng.normal(np.stack(points, axis=1), 0.4)
+
+
 def maps(rng, n_movies=100):
     for _ in range(n_movies):
         table = anodiff.diffusivity_map(zoned_movie(rng))
@@ -235,6 +246,14 @@ def maps(rng, n_movies=100):
             table = anodiff.diffusivity_map(zoned_movie(rng, 1, spread, n_tracks, n_points))
             yield {"case": f"uniform, spread {spread}, {n_points} points", **_map_scores(table)}
 
+    for _ in range(n_movies):
+        table = anodiff.diffusivity_map(channel_movie(rng))
+        yield {"case": "uniform, in a parabolic flow", **_map_scores(table)}
+
+        pairs = zoned_movie(rng, 1, n_tracks=10_000, n_points=2)
+        table = anodiff.diffusivity_map(pairs, noise=0.4, exposure=1)
+        yield {"case": "uniform, 2 points, camera given", **_map_scores(table)}
+
 
 def _map_scores(table):
     """Score the map of a movie in which D is 0.5 everywhere."""
@@ -242,6 +261,7 @@ def _map_scores(table):
         "ratio": table.diffusivity.mean() / 0.5,
         "covered": coverage(table, "diffusivity", 0.5),
         "any zone": (table.zone != "").any(),
+        "flow found": any(finding.code == "local_flow" for finding in table.attrs["findings"]),
     }
 
 

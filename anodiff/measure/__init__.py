@@ -15,6 +15,7 @@ The computations behind them:
 - `cohorts`: the measured MSDs of tracks of similar length, and their covariance.
 - `basis`: the simple MSDs of which the fitted curve is a weighted sum.
 - `msd_fit`: the least-squares fit of that sum. `profile` finds its confidence intervals.
+- `patches`: the division of the image for a map. `flow` subtracts a flow from each patch.
 - `durations`: the censoring and truncation of track durations. `survival` fits their rate.
 - `common`: the selection of usable tracks, and the layout of result tables.
 """

@@ -64,8 +64,9 @@ def measure_durations(tracks: Tracks) -> Durations:
     # A false link joins two molecules, so the parts on either side of it are separate tracks.
     pieces, _ = tracks.split_at_cuts()
     table = _describe_tracks(pieces)
-    durations = in_time_steps(table.last_frame - table.first_frame).to_numpy()
-    time_available = in_time_steps(table.movie_end - table.first_frame).to_numpy()
+    first_frames = table.first_frame.to_numpy()
+    durations = in_time_steps(table.last_frame.to_numpy() - first_frames)
+    time_available = in_time_steps(table.movie_end.to_numpy() - first_frames)
     censoring_times = time_available - (in_time_steps(longest_interval) - 1)
     table["ended"] = durations < censoring_times
 
@@ -75,7 +76,7 @@ def measure_durations(tracks: Tracks) -> Durations:
 
     # A track has m points exactly if it outlasts its point number m - 1.
     deciding_points = table.first_point + np.minimum(min_points - 1, table.n_points) - 1
-    deciding_ages = in_time_steps(pieces.frames[deciding_points] - table.first_frame.to_numpy())
+    deciding_ages = in_time_steps(pieces.frames[deciding_points] - first_frames)
     entry_times = np.maximum(min_durations, deciding_ages + 1)
 
     survived = np.minimum(durations, censoring_times) - entry_times

@@ -15,6 +15,7 @@ def draw_map(ax: Axes, table: pd.DataFrame) -> Axes:
     """Draw the result of `diffusivity_map`, colouring each patch by its diffusion coefficient.
 
     Triangles that point down mark the slower zones, and triangles that point up the faster ones.
+    A patch with no estimate is blank. If no patch has one, the upper bounds are drawn instead.
 
     Parameters
     ----------
@@ -38,12 +39,18 @@ def draw_map(ax: Axes, table: pd.DataFrame) -> Axes:
             "table[table.movie == 0], and draw those."
         )
 
+    quantity = "D"
+    values = table.diffusivity
+    if values.isna().all():
+        quantity = "upper bound on D"
+        values = table.diffusivity_high
+
     corners = np.stack([table[columns] for columns in _CORNERS], axis=1)
-    patches = PolyCollection(list(corners), array=table.diffusivity, linewidth=0)
+    patches = PolyCollection(list(corners), array=values, linewidth=0)
 
     # The colour scale spans the confidence intervals, so that chance differences look small. An
     # upper limit counts up to twice its estimate, so that one vague patch cannot set the scale.
-    upper_limits = table.diffusivity_high.clip(0, 2 * table.diffusivity)
+    upper_limits = table.diffusivity_high.clip(0, 2 * values)[values.notna()]
     patches.set_clim(0, upper_limits.max())
     ax.add_collection(patches)
 
@@ -56,5 +63,5 @@ def draw_map(ax: Axes, table: pd.DataFrame) -> Axes:
     in_units = f" ({space_unit})" if space_unit else ""
     ax.set(xlabel=f"x{in_units}", ylabel=f"y{in_units}", aspect="equal")
     ax.margins(0)
-    ax.figure.colorbar(patches, ax=ax, label=f"D ({space_unit or 'length'}²/{time_unit})")
+    ax.figure.colorbar(patches, ax=ax, label=f"{quantity} ({space_unit or 'length'}²/{time_unit})")
     return ax

@@ -8,6 +8,13 @@ each patch, D is given by the covariance-based estimator (Vestergaard, Blainey a
 where s_k is a step along one axis and t_k is its duration. Localisation error and motion blur
 change the first mean by exactly as much as they change twice the second, in the opposite direction.
 
+Tracks of two points have no successive steps, and need the localisation error sigma and the
+exposure e, as a fraction of the frame interval dt. If sigma is given, the estimator is
+
+    D = (mean(s_k^2) - 2 * sigma^2) / (2 * mean(t_k) - 2 * e * dt / 3).
+
+If the tracks show a flow, the steps are taken relative to it.
+
 The variance of D comes from the *influence* of each step, which is its contribution to the error of
 the estimate, to first order. Neighbouring steps are correlated, so the influences are summed over
 blocks of steps before they are squared. This is a cluster-robust variance. A second term allows for
@@ -19,7 +26,6 @@ Vestergaard, Blainey and Flyvbjerg (2014). Optimal estimation of diffusion coeff
 single-particle trajectories. Physical Review E.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -27,9 +33,17 @@ import pandas as pd
 from scipy.special import ndtri, stdtrit
 
 from anodiff.io.cleaning.clean import Cleaning, prepare
-from anodiff.measure.common import interval_columns, result_table, tracks_with_steps
+from anodiff.measure.common import (
+    add_row_findings,
+    interval_columns,
+    result_table,
+    tracks_with_steps,
+)
+from anodiff.measure.flow import has_local_flow, n_flow_parameters, subtract_local_flow
+from anodiff.measure.patches import Patches, Steps, collect_steps, divide_into_patches
 from anodiff.tracks import TrackInput, Tracks
-from anodiff.utils.validation import Array, check_count
+from anodiff.tracks.findings import Finding
+from anodiff.utils.validation import Array, check_count, check_exposure, check_positive
 
 # The default for the fewest steps in a patch. So many steps give D to about a fifth.
 _DEFAULT_MIN_STEPS = 200
@@ -41,6 +55,10 @@ _BLOCK_STEPS = 10
 # A variance needs at least two blocks.
 _LOWEST_MIN_STEPS = 2 * _BLOCK_STEPS
 
+# The covariance-based estimator needs this many pairs of successive steps in a patch, or half the
+# number of steps if that is less. With fewer, the variance of their mean product is unreliable.
+_MIN_PAIRS = 10
+
 # The probability that a uniform movie shows any slower or faster zone.
 _FAMILY_WISE_ERROR_RATE = 0.05
 
@@ -48,24 +66,12 @@ _FAMILY_WISE_ERROR_RATE = 0.05
 _UPPER_QUANTILE = 0.975
 
 
-class _Steps(NamedTuple):
-    """The steps of all tracks, in order of track and time."""
+class _Estimate(NamedTuple):
+    """The diffusion coefficient of each patch."""
 
-    displacement: Array  # shape (n_steps, dim); NaN along an axis that the track lacks
-    duration: Array  # shape (n_steps,), in the time unit
-    midpoint: Array  # shape (2, n_steps): x and y, or x alone for tracks in one dimension
-    track: Array  # shape (n_steps,)
-    movie: Array  # shape (n_steps,)
-    has_next: Array  # shape (n_steps - 1,): whether the next step begins where this one ends
-
-
-class _Patches(NamedTuple):
-    """A division of the steps into rectangular patches."""
-
-    edges: Array  # shape (n_patches, 2, 2): for x and for y, the lower and the upper edge
-    n_steps: Array  # shape (n_patches,)
-    of_step: Array  # shape (n_steps,): the patch of each step
-    order: Array  # shape (n_steps,): the indices that sort the steps by patch, track and time
+    diffusivity: Array  # shape (n_patches,)
+    influence: Array  # shape (n_steps,)
+    needs_noise: Array  # shape (n_patches,): True where the value still includes the noise
 
 
 class _ClusterSums(NamedTuple):
@@ -81,6 +87,8 @@ def diffusivity_map(
     *,
     dt: float | None = None,
     min_steps: int | None = None,
+    noise: float | None = None,
+    exposure: float | None = None,
     clean: Cleaning = True,
 ) -> pd.DataFrame:
     """Measure the diffusion coefficient D in patches of the image, and find slow and fast zones.
@@ -91,6 +99,9 @@ def diffusivity_map(
     bias. For anomalous motion it is an apparent D, over the first two frames. The confidence
     intervals allow for particles that differ from each other.
 
+    If the particles are carried by a steady flow, which may vary from place to place, D describes
+    their motion relative to it. The finding ``local_flow`` in ``attrs["findings"]`` then says so.
+
     Parameters
     ----------
     tracks, dt, clean
@@ -98,6 +109,10 @@ def diffusivity_map(
     min_steps : int, optional
         The fewest steps in a patch. The default is 200, or the square root of the total number of
         steps if that is larger.
+    noise, exposure : float, optional
+        As in `fit_fbm`. Give both if the tracks have only two points, since the usual estimator
+        needs successive steps. D is then found from the mean square step. If only `noise` is
+        given, the estimate assumes no blur, and the upper limit allows for any exposure.
 
     Returns
     -------
@@ -112,6 +127,8 @@ def diffusivity_map(
           little moves, the estimate may be negative. It is left so, to keep means unbiased.
         - ``zone``: "slower" or "faster" if D differs significantly from that of the median patch,
           and otherwise empty.
+        - ``note``: what is missing, if anything. A patch that needs `noise` has NaN for its
+          diffusivity, and only an upper bound.
 
     Examples
     --------
@@ -120,97 +137,68 @@ def diffusivity_map(
     >>> len(table), round(float(table.diffusivity.mean()), 1), set(table.zone)
     (16, 0.5, {''})
     """
+    _check_camera(noise, exposure)
     prepared = prepare(tracks, dt, clean)
-    steps = _collect_steps(tracks_with_steps(prepared))
+    frame_interval = prepared.calibration.interval
+    steps = collect_steps(tracks_with_steps(prepared))
     if min_steps is None:
         min_steps = max(_DEFAULT_MIN_STEPS, int(len(steps.track) ** 0.5))
     check_count("min_steps", min_steps, _LOWEST_MIN_STEPS)
-    patches = _divide_into_patches(steps, min_steps)
+    patches = divide_into_patches(steps, min_steps)
 
-    diffusivity, influence = _covariance_based_estimate(steps, patches.of_step)
-    variance, n_tracks = _variance_and_track_count(diffusivity, influence, steps, patches)
+    # A tiny movie has one tiny patch, in which a fitted flow would leave too little to measure.
+    has_flow = patches.n_steps.min() >= _LOWEST_MIN_STEPS and has_local_flow(steps, patches)
+    fitted_fraction = np.zeros(len(patches.n_steps))
+    if has_flow:
+        steps = subtract_local_flow(steps, patches)
+        fitted_fraction = n_flow_parameters(steps) / patches.n_steps
+
+    if noise is None:
+        estimate = _covariance_based_estimate(steps, patches, fitted_fraction)
+    else:
+        exposure_time = 0 if exposure is None else exposure * frame_interval
+        estimate = _known_noise_estimate(steps, patches, fitted_fraction, noise, exposure_time)
+
+    variance, n_tracks = _variance_and_track_count(estimate, steps, patches)
     n_blocks = patches.n_steps / _BLOCK_STEPS
     margin = stdtrit(n_blocks, _UPPER_QUANTILE) * np.sqrt(variance)
+    diffusivity = np.where(estimate.needs_noise, np.nan, estimate.diffusivity)
+    low = np.where(estimate.needs_noise, 0, estimate.diffusivity - margin)
+    high = estimate.diffusivity + margin
+
+    # Where blur has been neither cancelled nor given, the upper limit allows for the most blur.
+    needs_exposure = np.full(len(high), noise is not None and exposure is None)
+    may_be_blurred = estimate.needs_noise | needs_exposure
+    mean_duration = np.bincount(patches.of_step, steps.duration) / patches.n_steps
+    blur_factor = mean_duration / _effective_duration(mean_duration, frame_interval)
+    high = np.where(may_be_blurred, blur_factor * high, high)
 
     columns = {
         **_position_columns(prepared, steps, patches),
         "n_steps": patches.n_steps,
         "n_tracks": n_tracks,
-        **interval_columns("diffusivity", diffusivity, diffusivity - margin, diffusivity + margin),
+        **interval_columns("diffusivity", diffusivity, low, high),
         "zone": _label_zones(diffusivity, variance),
     }
-    return result_table(prepared, columns)
+    table = result_table(prepared, columns)
+    if has_flow:
+        table.attrs["findings"] += (Finding("local_flow"),)
+    missing = {"map_needs_noise": estimate.needs_noise, "map_needs_exposure": needs_exposure}
+    add_row_findings(table, missing)
+    return table
 
 
-def _collect_steps(tracks: Tracks) -> _Steps:
-    """Return every step, except those across the false links that cleaning has cut."""
-    first_points = np.flatnonzero(tracks.links > 0)
-    start = tracks.positions.take(first_points, axis=0)
-    end = tracks.positions.take(first_points + 1, axis=0)
-
-    # The copy puts each axis together in memory, which makes dividing the image faster.
-    midpoint = np.nan_to_num((start + end).T[:2] / 2).copy()
-
-    track = tracks.track_index[first_points]
-    movie = np.zeros(len(track), int) if tracks.movies is None else tracks.movies[track]
-    return _Steps(
-        displacement=end - start,
-        duration=tracks.links[first_points] * tracks.calibration.interval,
-        midpoint=midpoint,
-        track=track,
-        movie=movie,
-        has_next=np.diff(first_points) == 1,
-    )
+def _check_camera(noise: float | None, exposure: float | None) -> None:
+    check_positive("noise", noise, or_zero=True)
+    check_exposure(exposure)
+    if noise is None and exposure is not None:
+        raise ValueError(
+            "A map uses the exposure only together with the noise. Give both, or give neither if "
+            "the tracks have three points or more."
+        )
 
 
-def _divide_into_patches(steps: _Steps, min_steps: int) -> _Patches:
-    """Divide the bounding box of each movie's steps into patches of at least `min_steps` steps."""
-    edges = []
-    members = []
-    steps_by_movie = pd.Series(steps.movie).groupby(steps.movie).indices
-    for indices in steps_by_movie.values():
-        midpoints = steps.midpoint.take(indices, axis=1)
-        bounding_box = np.column_stack([midpoints.min(axis=1), midpoints.max(axis=1)])
-        for box, inside in _halve_repeatedly(bounding_box, indices, midpoints, min_steps):
-            edges.append(box)
-            members.append(inside)
-
-    n_steps = np.array([len(inside) for inside in members])
-    order = np.concatenate(members)
-    patch_of_step = np.empty(len(order), int)
-    patch_of_step[order] = np.arange(len(n_steps)).repeat(n_steps)
-    return _Patches(np.array(edges), n_steps, patch_of_step, order)
-
-
-def _halve_repeatedly(
-    box: Array, indices: Array, midpoints: Array, min_steps: int
-) -> Iterator[tuple[Array, Array]]:
-    """Yield the edges of each patch in a box, and the indices of its steps.
-
-    `box` has a row for each axis, with its lower and upper edge. `indices` and `midpoints` are
-    those of the steps in the box. It is cut across its longest side, at the median midpoint.
-    """
-    axis = np.diff(box).argmax()
-    middle = len(indices) // 2
-    median = np.partition(midpoints[axis], middle)[middle]
-    is_below = midpoints[axis] < median
-
-    n_below = np.count_nonzero(is_below)
-    if min(n_below, len(indices) - n_below) < min_steps:
-        yield box, indices
-        return
-
-    lower_box = box.copy()
-    lower_box[axis, 1] = median
-    upper_box = box.copy()
-    upper_box[axis, 0] = median
-    for half, is_inside in [(lower_box, is_below), (upper_box, ~is_below)]:
-        inside = np.flatnonzero(is_inside)
-        own_midpoints = midpoints.take(inside, axis=1)
-        yield from _halve_repeatedly(half, indices[inside], own_midpoints, min_steps)
-
-
-def _position_columns(tracks: Tracks, steps: _Steps, patches: _Patches) -> dict[str, Array]:
+def _position_columns(tracks: Tracks, steps: Steps, patches: Patches) -> dict[str, Array]:
     """Return the columns that say where each patch is: its movie, mean position and edges."""
     columns = {}
     if tracks.movies is not None:
@@ -225,27 +213,82 @@ def _position_columns(tracks: Tracks, steps: _Steps, patches: _Patches) -> dict[
     return columns
 
 
-def _covariance_based_estimate(steps: _Steps, patch: Array) -> tuple[Array, Array]:
-    """Return each patch's D, shape (n_patches,), and each step's influence, shape (n_steps,)."""
-    # A product with ones adds up short rows faster than `sum` does.
-    n_axes = np.isfinite(steps.displacement) @ np.ones(steps.displacement.shape[1])
-    displacement = np.nan_to_num(steps.displacement)
-    squares = np.einsum("nd,nd->n", displacement, displacement) / n_axes
+def _covariance_based_estimate(steps: Steps, patches: Patches, fitted_fraction: Array) -> _Estimate:
+    """Estimate D from the squares of the steps and the products of successive steps.
+
+    `fitted_fraction` is the fraction of each patch's degrees of freedom that a flow has taken.
+    """
+    patch = patches.of_step
+    displacement, squares, n_axes = _squares_per_axis(steps)
     products = np.einsum("nd,nd->n", displacement[1:], displacement[:-1])
     products = products * steps.has_next / n_axes[1:]
 
     # Each product is credited to both of its steps, which may lie in different patches.
     product_totals = _credit_to_both_steps(products)
     n_neighbours = _credit_to_both_steps(steps.has_next)
+    n_pairs = np.bincount(patch, n_neighbours) / 2
+    needs_noise = n_pairs < np.minimum(_MIN_PAIRS, patches.n_steps / 2)
+    product_totals[needs_noise[patch]] = 0
 
     ones = np.ones(len(patch))
     mean_square, square_influence = _patch_means(squares, ones, patch)
     mean_product, product_influence = _patch_means(product_totals, n_neighbours, patch)
-    denominator, denominator_influence = _patch_means(2 * steps.duration, ones, patch)
-    diffusivity = (mean_square + 2 * mean_product) / denominator
+
+    # Fitting a flow lowers each square by the fitted fraction of 2 D t. It lowers a product by as
+    # much, but only if both steps lie in the same patch.
+    stays_in_patch = steps.has_next & (patch[1:] == patch[:-1])
+    inner_fraction, _ = _patch_means(_credit_to_both_steps(stays_in_patch), n_neighbours, patch)
+    remaining_fraction = 1 - fitted_fraction * (1 + 2 * inner_fraction)
+    diffusivity, influence = _divide_by_time(
+        numerator=mean_square + 2 * mean_product,
+        numerator_influence=square_influence + 2 * product_influence,
+        durations=steps.duration * remaining_fraction[patch],
+        patch=patch,
+    )
+    return _Estimate(diffusivity, influence, needs_noise)
+
+
+def _known_noise_estimate(
+    steps: Steps, patches: Patches, fitted_fraction: Array, noise: float, exposure_time: float
+) -> _Estimate:
+    """Estimate D from the squares of the steps, given the localisation error and the exposure."""
+    patch = patches.of_step
+    _, squares, _ = _squares_per_axis(steps)
+
+    # Fitting a flow lowers the mean square by the fitted fraction, which is restored here.
+    squares /= 1 - fitted_fraction[patch]
+    mean_square, square_influence = _patch_means(squares, np.ones(len(patch)), patch)
+    diffusivity, influence = _divide_by_time(
+        numerator=mean_square - 2 * noise**2,
+        numerator_influence=square_influence,
+        durations=_effective_duration(steps.duration, exposure_time),
+        patch=patch,
+    )
+    return _Estimate(diffusivity, influence, needs_noise=np.zeros(len(diffusivity), bool))
+
+
+def _effective_duration(duration: Array, exposure_time: float) -> Array:
+    """Return the time in which unblurred diffusion would spread as far as a blurred step does."""
+    return duration - exposure_time / 3
+
+
+def _squares_per_axis(steps: Steps) -> tuple[Array, Array, Array]:
+    """Return the steps with 0 for a missing axis, their mean squares, and their numbers of axes."""
+    # A product with ones adds up short rows faster than `sum` does.
+    n_axes = np.isfinite(steps.displacement) @ np.ones(steps.displacement.shape[1])
+    displacement = np.nan_to_num(steps.displacement)
+    squares = np.einsum("nd,nd->n", displacement, displacement) / n_axes
+    return displacement, squares, n_axes
+
+
+def _divide_by_time(
+    numerator: Array, numerator_influence: Array, durations: Array, patch: Array
+) -> tuple[Array, Array]:
+    """Return D = numerator / (2 * mean duration) in each patch, and each step's influence on it."""
+    denominator, denominator_influence = _patch_means(2 * durations, np.ones(len(patch)), patch)
+    diffusivity = numerator / denominator
 
     # The influence on a ratio follows from the quotient rule.
-    numerator_influence = square_influence + 2 * product_influence
     influence = numerator_influence - diffusivity[patch] * denominator_influence
     return diffusivity, influence / denominator[patch]
 
@@ -264,10 +307,11 @@ def _patch_means(totals: Array, counts: Array, patch: Array) -> tuple[Array, Arr
 
 
 def _variance_and_track_count(
-    diffusivity: Array, influence: Array, steps: _Steps, patches: _Patches
+    estimate: _Estimate, steps: Steps, patches: Patches
 ) -> tuple[Array, Array]:
     """Return the variance of each patch's D, and the number of tracks that visit the patch."""
-    influence = influence[patches.order]
+    diffusivity = estimate.diffusivity
+    influence = estimate.influence[patches.order]
     patch = patches.of_step[patches.order]
     track = steps.track[patches.order]
 
@@ -323,13 +367,19 @@ def _relative_variance_between_particles(
 
 
 def _label_zones(diffusivity: Array, variance: Array) -> Array:
-    """Compare each patch with the median patch, by z-tests with Bonferroni's correction."""
-    n_patches = len(diffusivity)
-    median = np.median(diffusivity)
+    """Compare each patch with the median patch, by z-tests with Bonferroni's correction.
+
+    A patch whose diffusivity is NaN takes no part, and gets no label.
+    """
+    is_measured = ~np.isnan(diffusivity)
+    n_patches = np.count_nonzero(is_measured)
+    if n_patches == 0:
+        return np.full(len(diffusivity), "")
+    median = np.median(diffusivity[is_measured])
 
     # A patch that is slow by chance has too small a variance, so each gets at least the median one.
     # The median of n values adds its own variance, which is pi / (2 n) times that of one value.
-    floored_variance = np.maximum(variance, np.median(variance))
+    floored_variance = np.maximum(variance, np.median(variance[is_measured]))
     standard_error = np.sqrt(floored_variance * (1 + np.pi / 2 / n_patches))
 
     critical_value = -ndtri(_FAMILY_WISE_ERROR_RATE / 2 / n_patches)

@@ -147,7 +147,7 @@ def _estimates_with_limits(modulus: Array, is_undetermined: Array) -> dict[str, 
     is_rounding_error = np.abs(modulus.real) < _ROUNDING_TOLERANCE * np.abs(modulus)
     storage = np.where(is_rounding_error, 0, modulus.real)
 
-    columns = {}
+    columns: dict[str, Array] = {}
     for name, values in {"storage": storage, "loss": modulus.imag}.items():
         estimate = np.where(is_undetermined, np.nan, values[0])
         low = np.nanmin(values, axis=0)

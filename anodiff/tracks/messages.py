@@ -124,6 +124,18 @@ MESSAGES = {
         "than thermal motion can be, so look for drift, flow, vibration or active forces. "
         "Several beads in each movie allow a drift to be subtracted."
     ),
+    "local_flow": (
+        "The tracks follow a flow that depends on their position. "
+        "The map shows their diffusion relative to the flow in each patch."
+    ),
+    "map_needs_noise": (
+        "Give the localisation error (noise) and the exposure. Tracks of two points cannot "
+        "separate them from diffusion, so a patch with few longer tracks has only an upper bound."
+    ),
+    "map_needs_exposure": (
+        "Give the exposure too. The estimate assumes no motion blur, and the true diffusion "
+        "coefficient is up to half as large again if the shutter stays open for the whole frame."
+    ),
     "below_length_filter": (
         "The tracks appear to have been filtered by length. The fit leaves out "
         "{count:noun=track} below that minimum, because most tracks so short are missing."

@@ -122,7 +122,7 @@ def have_common_motion(track: Array, frame: Array, steps: Array) -> bool:
 
     elapsed = frame - frame.min()
     widths = block_widths(elapsed)[:_N_SIGN_TESTS]
-    return any(_directions_agree(track, elapsed // width, steps) for width in widths)
+    return any(directions_agree(track, elapsed // width, steps) for width in widths)
 
 
 def have_different_speeds(track: Array, common: Array, residuals: Array) -> bool:
@@ -203,7 +203,7 @@ def _mean_velocity_is_nonzero(track: Array, steps: Array) -> bool:
     return bool(mean_square > largest_variance * critical_ratio)
 
 
-def _directions_agree(track: Array, block: Array, steps: Array) -> bool:
+def directions_agree(track: Array, block: Array, steps: Array) -> bool:
     """Apply the spatial sign test to the tracks' displacements in the given blocks of time."""
     displacements = _displacement_matrix(track, block, steps)
     squared_lengths = (displacements**2).sum(axis=1)
