@@ -160,7 +160,7 @@ def test_an_analysis_has_its_released_tables(analysis):
     assert "diffusivity_unit" in analysis.conditions and "diffusivity_unit" in analysis.scales
     assert analysis.conditions.verdict.tolist() == ["subdiffusive", "consistent with Brownian"]
     assert analysis.differences.alpha_difference_low[0] > 0
-    assert "The motion is subdiffusive" in str(analysis)
+    assert "the motion is subdiffusive" in " ".join(str(analysis).split())
 
 
 def test_saving_writes_the_released_files(analysis, tmp_path):

@@ -13,6 +13,7 @@ call a movie a ``film``. `run` carries out these steps in order:
 8. `tables` averages them over replicates, and compares conditions by the tests in `significance`.
 9. `results` gathers all the tables.
 
-The rest computes no estimate. `report` and its templates put the results into words, `curves` and
-`figure` draw them, `output` and `staging` write the files, and `cli` is the command.
+The rest computes no estimate. `report` holds the result, and `text` puts it into words. `curves`
+gathers the numbers of the figures, `panels` draws them, and `figure` lays them out. `output` and
+`staging` write the files, and `cli` is the command.
 """

@@ -38,7 +38,17 @@ _KEEP_OPTIONS = {
     "pixel-locking": (["pixel_locking"], "do not correct pixel locking"),
     "wrapped": (["periodic_box"], "do not unwrap a periodic box"),
 }
-_ASCII_SPELLINGS = {"µ": "u", "²": "^2", "α": "alpha"}
+_ASCII_SPELLINGS = {
+    "µ": "u",
+    "²": "^2",
+    "α": "alpha",
+    "–": "-",
+    "′": "'",
+    "″": "''",
+    "“": '"',
+    "”": '"',
+    "…": "...",
+}
 
 # Advice about a keyword of `read_tracks`, such as "pass decimal=','" or "pass dt=".
 _KEYWORD_ADVICE = re.compile(

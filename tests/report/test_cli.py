@@ -24,7 +24,7 @@ def test_folders_from_files_to_report_with_one_bad_file(saved, capsys, monkeypat
     options = "--dt 2 --length-unit um --frames 1: --min-length 3 --keep-drift --out=~/x"
     assert main(["analyze", "a", "b", *options.split()]) == 1
     printed = capsys.readouterr()
-    assert "b against a: no clear difference" in printed.out and "3.csv" in printed.err
+    assert "no clear difference between “a” and “b”" in printed.out and "3.csv" in printed.err
     lines = printed.out.splitlines()[:-1]
     assert len(lines) <= 40 and max(map(len, lines)) <= 80
     used = json.loads(Path("home/x/results.json").read_text())["options"]
@@ -39,7 +39,11 @@ def test_many_files_that_are_too_short_for_anything_fit_a_screen(capsys):
         Path(path).write_text(f"9 1 0 2.5\n9 1 1 3.{number}\n9 2 0 1\n")
     assert main(["analyze", *paths, "--columns", "_,track,frame,x"]) == 0
     text = capsys.readouterr().out
-    assert "too few steps" in text and "9 more conditions" in text and text.count("\n") <= 40
+    assert (
+        "too few steps" in text
+        and "All the tracks were left out" in text
+        and text.count("\n") <= 40
+    )
 
 
 @pytest.mark.parametrize(
