@@ -1,57 +1,74 @@
 """A bead in an unknown liquid
 
-`tracks` holds 40 beads of radius 0.5 µm, filmed in two dimensions at 293 K, with 0.02 s between
-frames. Its shape is (40, 201, 2), and its unit is the micrometre. The stage drifts steadily.
+`tracks` holds the positions of 40 beads in two dimensions, in µm. Its shape is (40, 201, 2), for
+the beads, the frames, and the coordinates x and y.
+
+The beads have a radius of 0.5 µm, the temperature is 293 K, and the time between frames is 0.02 s.
+The microscope's stage drifts at a constant velocity. An *increment* is the change in a bead's
+position from one frame to the next.
 """
 
 import numpy as np
 from scipy import constants, stats
 
+from assignments._msd import msd_exponent
 from tools.course.questions import asks
 
-DT, RADIUS, TEMPERATURE = 0.02, 0.5e-6, 293
+DT = 0.02  # s
+RADIUS = 0.5e-6  # m
+TEMPERATURE = 293  # K
 
 
 def draw(rng):
-    diffusivity, angle = rng.uniform(0.05, 0.4), rng.uniform(0, 2 * np.pi)
-    velocity = rng.uniform(1, 3) * np.array([np.cos(angle), np.sin(angle)])
-    steps = rng.normal(velocity * DT, np.sqrt(2 * diffusivity * DT), (40, 201, 2))
-    return {"tracks": steps.cumsum(axis=1) + rng.uniform(0, 50, (40, 1, 2))}
+    diffusivity = rng.uniform(0.05, 0.4)
+    angle = rng.uniform(0, 2 * np.pi)
+    speed = rng.uniform(1, 3)
+    velocity = speed * np.array([np.cos(angle), np.sin(angle)])
+
+    increments = rng.normal(velocity * DT, np.sqrt(2 * diffusivity * DT), (40, 201, 2))
+    origins = rng.uniform(0, 50, (40, 1, 2))
+    return {"tracks": increments.cumsum(axis=1) + origins}
 
 
-def _steps_less_drift(tracks):
-    steps = np.diff(tracks, axis=1)
-    return steps - steps.mean(axis=(0, 1))
+def _increments_without_drift(tracks):
+    increments = np.diff(tracks, axis=1)
+    return increments - increments.mean(axis=(0, 1))
 
 
-@asks(share=0.005)
+@asks(fraction=0.005)
 def velocity(tracks):
-    """Find the drift's velocity along x and y, in µm/s, from the mean of all steps."""
+    """Estimate the drift velocity from the mean increment, averaged over all beads and frames. Give
+    two numbers, in µm/s: the velocity along x, and the velocity along y."""
     return np.diff(tracks, axis=1).mean(axis=(0, 1)) / DT
 
 
-@asks(share=0.005)
+@asks(fraction=0.005)
 def diffusivity(tracks):
-    """Take the drift out of the steps, and find D in µm²/s from their mean square."""
-    return np.mean(_steps_less_drift(tracks) ** 2) / (2 * DT)
+    """Subtract the drift from every increment. Use the mean square of the corrected increments to
+    estimate the diffusion coefficient $D$, in µm²/s."""
+    return np.mean(_increments_without_drift(tracks) ** 2) / (2 * DT)
 
 
-@asks(share=0.005)
+@asks(fraction=0.005)
 def viscosity(tracks):
-    """What is the liquid's viscosity in mPa s, by the Stokes–Einstein relation?"""
-    return 1e3 * constants.k * TEMPERATURE / (6 * np.pi * RADIUS * diffusivity(tracks) * 1e-12)
+    """Use your $D$ and the Stokes–Einstein relation to compute the viscosity of the liquid, in
+    mPa s."""
+    diffusivity_in_si = 1e-12 * diffusivity(tracks)  # m²/s
+    viscosity_in_si = constants.k * TEMPERATURE / (6 * np.pi * RADIUS * diffusivity_in_si)  # Pa s
+    return 1e3 * viscosity_in_si
 
 
 @asks(within=0.003)
 def false_alpha(tracks):
-    """Suppose that you had not noticed the drift. Compute the time-averaged MSD, averaged over the
-    beads, at lags of 1 and 20 frames. What exponent does the line through those two points give?"""
-    first, last = (np.mean((tracks[:, k:] - tracks[:, :-k]) ** 2) for k in (1, 20))
-    return np.log(last / first) / np.log(20)
+    """Suppose that you had not noticed the drift. From the original tracks, compute the
+    time-averaged MSD at lags of 1 and 20 frames, and average it over the beads. What is the
+    exponent of the power law through these two points?"""
+    return msd_exponent(tracks, 1, 20)
 
 
 @asks(within=0.002)
 def kurtosis(tracks):
-    """Are the steps Gaussian? Take out the drift, put both axes together, and divide the mean
-    fourth power by the square of the mean square."""
-    return stats.kurtosis(_steps_less_drift(tracks), axis=None, fisher=False)
+    """The kurtosis shows whether the increments are Gaussian. Subtract the drift from the
+    increments, and treat their x and y components as one sample. Give the kurtosis, which is the
+    mean fourth power divided by the square of the mean square."""
+    return stats.kurtosis(_increments_without_drift(tracks), axis=None, fisher=False)

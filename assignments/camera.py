@@ -1,66 +1,87 @@
 """What did the camera do?
 
-`flashed` and `blurred` each hold 100 tracks of one kind of Brownian particle, in two dimensions, in
-micrometres, with 0.01 s between frames. Their shapes are (100, 200, 2). The first film was lit by a
-brief flash in each frame. For the second, the light was on all the time. Each has its own
-localisation noise. Below, average over all tracks, all times and both axes, and subtract no means.
+`flashed` and `blurred` come from two movies of the same kind of Brownian particle. Each holds 100
+tracks in two dimensions, in µm. Each has the shape (100, 200, 2), for the tracks, the frames and
+the coordinates. The time between frames is 0.01 s.
+
+- In `flashed`, each frame was lit by a very short flash, so there is no motion blur.
+- In `blurred`, the light was on all the time.
+
+The two movies have different localisation errors. An *increment* is the change in one coordinate
+from one frame to the next. In every question, average over all tracks, all times and both
+coordinates. Do not subtract the mean from the increments.
 """
 
 import numpy as np
 
 import anodiff
+from assignments._msd import msd_exponent
 from tools.course.questions import asks
 
-DT, SUBSTEPS = 0.01, 20
+DT = 0.01  # s
+SUBSTEPS = 20  # Positions are simulated this many times per frame, so that they can be blurred.
+
+
+def _simulate_movie(step_size, exposure, noise, rng):
+    increments = rng.normal(0, step_size / np.sqrt(SUBSTEPS), (100, 201 * SUBSTEPS, 2))
+    paths = increments.cumsum(axis=1)
+    tracks = anodiff.observe(paths, noise=noise, exposure=exposure, substeps=SUBSTEPS, rng=rng)
+    return tracks[:, :200]
 
 
 def draw(rng):
-    step = rng.uniform(0.05, 0.15)
-
-    def film(exposure, noise):
-        fine = rng.normal(0, step / np.sqrt(SUBSTEPS), (100, 201 * SUBSTEPS, 2)).cumsum(axis=1)
-        seen = anodiff.observe(fine, noise=noise, exposure=exposure, substeps=SUBSTEPS, rng=rng)
-        return seen[:, :200]
-
-    return {
-        "flashed": film(0, step * rng.uniform(0.5, 1)),
-        "blurred": film(1, step * rng.uniform(0.15, 0.3)),
-    }
+    step_size = rng.uniform(0.05, 0.15)
+    large_noise = step_size * rng.uniform(0.5, 1)
+    flashed = _simulate_movie(step_size, exposure=0, noise=large_noise, rng=rng)
+    small_noise = step_size * rng.uniform(0.15, 0.3)
+    blurred = _simulate_movie(step_size, exposure=1, noise=small_noise, rng=rng)
+    return {"flashed": flashed, "blurred": blurred}
 
 
 def _moments(tracks):
-    steps = np.diff(tracks, axis=1)
-    return np.mean(steps**2), np.mean(steps[:, 1:] * steps[:, :-1])
+    """Return the mean square increment, and the mean product of consecutive increments."""
+    increments = np.diff(tracks, axis=1)
+    mean_square = np.mean(increments**2)
+    mean_product = np.mean(increments[:, 1:] * increments[:, :-1])
+    return mean_square, mean_product
+
+
+def _corrected_diffusivity(tracks):
+    mean_square, mean_product = _moments(tracks)
+    return (mean_square + 2 * mean_product) / (2 * DT)
 
 
 @asks(within=0.003)
 def false_alphas(flashed, blurred):
-    """For each film in turn, give the exponent of the line through the time-averaged MSD at lags 1
-    and 2. Both should be 1, and neither is."""
-    return [
-        np.log2(np.mean((x[:, 2:] - x[:, :-2]) ** 2) / _moments(x)[0]) for x in (flashed, blurred)
-    ]
+    """Compute the time-averaged MSD at lags of 1 and 2 frames, and find the exponent of the power
+    law through these two points. Give two numbers: the exponent for `flashed`, and the exponent for
+    `blurred`. With a perfect camera, both would be 1."""
+    return [msd_exponent(flashed, 1, 2), msd_exponent(blurred, 1, 2)]
 
 
-@asks(share=0.005)
+@asks(fraction=0.005)
 def flashed_noise(flashed):
-    """Find the first film's noise, in µm, from the mean product of neighbouring steps."""
-    return np.sqrt(-_moments(flashed)[1])
+    """Estimate the localisation error of `flashed` from the mean product of consecutive increments.
+    Give it as a standard deviation, in µm."""
+    _, mean_product = _moments(flashed)
+    return np.sqrt(-mean_product)
 
 
-@asks(share=0.005)
+@asks(fraction=0.005)
 def diffusivities(flashed, blurred):
-    """Some sum of the mean square step and the mean product of neighbouring steps is changed
-    neither by noise nor by blur. Use it to find D, in µm²/s, from each film in turn."""
-    return [
-        (square + 2 * product) / (2 * DT) for square, product in map(_moments, (flashed, blurred))
-    ]
+    """Consider two moments: the mean square increment, and the mean product of consecutive
+    increments. Find a weighted sum of them that depends neither on the localisation error nor on
+    the motion blur, and use it to estimate the diffusion coefficient $D$. Give two numbers, in
+    µm²/s: $D$ from `flashed`, and $D$ from `blurred`."""
+    return [_corrected_diffusivity(flashed), _corrected_diffusivity(blurred)]
 
 
-@asks(share=0.01)
+@asks(fraction=0.01)
 def blurred_noise(blurred):
-    """With the light on all the time, blur takes a third off the variance of a Brownian step, and
-    gives neighbouring steps a covariance of a sixth of it. Find the second film's noise, in µm,
-    from that film's two moments alone."""
-    square, product = _moments(blurred)
-    return np.sqrt((square - 4 * product) / 6)
+    """Let $v$ be the variance of a Brownian increment without blur. When the light is on all the
+    time, motion blur reduces this variance to $2v/3$, and gives consecutive increments a covariance
+    of $v/6$. The localisation error changes both moments further. Estimate the localisation error
+    of `blurred`, using only the two moments of that movie. Give it as a standard deviation, in
+    µm."""
+    mean_square, mean_product = _moments(blurred)
+    return np.sqrt((mean_square - 4 * mean_product) / 6)

@@ -1,7 +1,8 @@
 """A contest of estimators
 
-`steps` holds 400 series of fractional Gaussian noise, each of 128 steps, and `hursts` holds their
-true exponents. The variance of a step differs from series to series.
+`steps` holds 400 series of fractional Gaussian noise, each of 128 increments. Its shape is
+(400, 128). `hursts` holds the true Hurst exponent $H$ of each series. The variance of the
+increments differs from one series to another.
 """
 
 import numpy as np
@@ -12,43 +13,52 @@ from tools.course.questions import asks
 
 
 def draw(rng):
-    hursts = rng.uniform(rng.uniform(0.05, 0.3), rng.uniform(0.7, 0.95), 400)
-    steps = rng.lognormal(size=(400, 1)) * anodiff.fgn(hursts, 128, rng=rng)
+    lowest_hurst = rng.uniform(0.05, 0.3)
+    highest_hurst = rng.uniform(0.7, 0.95)
+    hursts = rng.uniform(lowest_hurst, highest_hurst, 400)
+    scales = rng.lognormal(size=(400, 1))
+    steps = scales * anodiff.fgn(hursts, 128, rng=rng)
     return {"steps": steps, "hursts": hursts}
 
 
-def _by_blocks(steps, size):
-    sums = steps.reshape(len(steps), -1, size).sum(axis=2)
-    return np.log(np.mean(sums**2, axis=1) / np.mean(steps**2, axis=1)) / (2 * np.log(size))
+def _block_estimates(steps, block_size):
+    """Estimate H of each series from the mean square of its block sums."""
+    block_sums = steps.reshape(len(steps), -1, block_size).sum(axis=2)
+    growth = np.mean(block_sums**2, axis=1) / np.mean(steps**2, axis=1)
+    return np.log(growth) / (2 * np.log(block_size))
 
 
-def _errors(steps, hursts, size):
-    return np.abs(_by_blocks(steps, size) - hursts)
+def _absolute_errors(steps, hursts, block_size):
+    return np.abs(_block_estimates(steps, block_size) - hursts)
 
 
 @asks(within=1e-4)
 def estimates(steps):
-    """Here is a new estimator. Cut a series into blocks of $m$ steps that do not overlap, and sum
-    each block. The mean square of the sums should be $m^{2H}$ times that of the steps. Solve for
-    $H$, with no clipping. Give the 400 estimates for $m = 4$."""
-    return _by_blocks(steps, 4)
+    """Here is a new estimator of $H$. Divide a series into blocks of $m$ increments that do not
+    overlap, and compute the sum of each block. In theory, the mean square of these sums is $m^{2H}$
+    times the mean square of the increments. Solve this equation for $H$. Keep the result as it is,
+    even if it is below 0 or above 1. Give the estimates of the 400 series for $m = 4$."""
+    return _block_estimates(steps, 4)
 
 
 @asks(within=2e-4)
 def bias(steps, hursts):
-    """What is its bias for $m = 16$, averaged over all the series?"""
-    return np.mean(_by_blocks(steps, 16) - hursts)
+    """Give the bias of this estimator for $m = 16$. The bias is the estimate minus the true $H$,
+    averaged over all the series."""
+    return np.mean(_block_estimates(steps, 16) - hursts)
 
 
 @asks(within=2e-4)
 def maes(steps, hursts):
-    """Give its mean absolute errors for $m$ = 2, 4, 8 and 16."""
-    return [_errors(steps, hursts, size).mean() for size in (2, 4, 8, 16)]
+    """Compute the mean absolute error (MAE) of the estimator over all the series. Give four
+    numbers, for $m$ = 2, 4, 8 and 16."""
+    return [_absolute_errors(steps, hursts, size).mean() for size in (2, 4, 8, 16)]
 
 
-@asks(share=0.005)
+@asks(fraction=0.005)
 def lead(steps, hursts):
-    """Subtract the absolute error for $m = 4$ from that for $m = 16$, series by series. Give the
-    mean of these differences, in units of its own standard error."""
-    differences = _errors(steps, hursts, 16) - _errors(steps, hursts, 4)
+    """For each series, compute the absolute error for $m = 16$ minus the absolute error for
+    $m = 4$. Give the mean of these 400 differences divided by its standard error. This is the
+    statistic of a paired t-test."""
+    differences = _absolute_errors(steps, hursts, 16) - _absolute_errors(steps, hursts, 4)
     return differences.mean() / stats.sem(differences)

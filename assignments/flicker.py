@@ -1,12 +1,19 @@
 """Light from a spot
 
-All the molecules here are in a membrane, and every spot is Gaussian. `counts`, of shape (64, 2000),
-holds the photons that 64 spots of waist 0.25 µm gave in each millisecond, from one Brownian
-species. `recovery` is the signal after a bleaching flash, over that before it, at the `times`, in
-seconds. It comes from another Brownian species, some of which is anchored, in a spot of waist 1 µm.
-`curves`, of shape (4, 3, 40), holds the FCS curves of four more samples, each in spots of the three
-`waists`, in µm, at the 40 `lags`, in seconds. Each of those samples is either FBM or two Brownian
-species.
+The data come from three experiments on molecules in a two-dimensional membrane. Every laser spot
+has a Gaussian profile.
+
+1. **Fluorescence correlation spectroscopy (FCS) of one Brownian species.** `counts` holds the
+   number of photons detected from each of 64 spots in each of 2,000 intervals of 1 ms. Its shape is
+   (64, 2000). The waist of each spot is 0.25 µm.
+2. **Fluorescence recovery after photobleaching (FRAP) of another Brownian species.** Some of these
+   molecules are immobile. `recovery` holds the signal after the bleaching flash, divided by the
+   signal before the flash. It was measured at the `times`, in seconds. The waist of the spot is
+   1 µm.
+3. **FCS of four more samples, with spots of three sizes.** `curves` holds the autocorrelation
+   curves. Its shape is (4, 3, 40), for the samples, the three `waists` in µm, and the 40 `lags` in
+   seconds. Each sample is either fractional Brownian motion (FBM) or a mixture of two Brownian
+   species.
 """
 
 import numpy as np
@@ -14,90 +21,141 @@ from scipy.optimize import curve_fit
 
 from tools.course.questions import asks
 
-DT, WAIST, SIDE, SPACING = 0.001, 0.25, 8, 1  # s, and µm
+DT = 0.001  # s
+N_TIMES = 2000
+WAIST = 0.25  # µm
+SIDE = 8  # µm, the side of the square membrane, which has periodic boundaries
+SPACING = 1  # µm between the spots, which form a square grid
+SPOTS_PER_SIDE = SIDE // SPACING
 
 
-def _counts(n_molecules, diffusivity, rng):
-    steps = rng.normal(0, np.sqrt(2 * diffusivity * DT), (2, 2000, n_molecules))
-    places = steps.cumsum(axis=1) + rng.uniform(0, SIDE, (2, 1, n_molecules))
-    # The spots are four waists apart, so that a molecule is lit only by the nearest.
-    nearest = np.round(places / SPACING)
-    light = np.exp(-2 * np.sum((places - SPACING * nearest) ** 2, axis=0) / WAIST**2)
-    row, column = nearest.astype(int) % (SIDE // SPACING)
-    signal = np.zeros((8, 8, 2000))
-    np.add.at(signal, (row, column, np.arange(2000)[:, None]), light)
-    return rng.poisson(rng.uniform(1, 4) * signal.reshape(64, -1))
+def _simulate_counts(n_molecules, diffusivity, rng):
+    """Return the photon counts of the grid of spots, with shape (n_spots, N_TIMES)."""
+    increments = rng.normal(0, np.sqrt(2 * diffusivity * DT), (2, N_TIMES, n_molecules))
+    positions = increments.cumsum(axis=1) + rng.uniform(0, SIDE, (2, 1, n_molecules))
+
+    # The spots are four waists apart, so only the nearest spot lights a molecule.
+    nearest_spot = np.round(positions / SPACING)
+    squared_distance = np.sum((positions - SPACING * nearest_spot) ** 2, axis=0)
+    intensity = np.exp(-2 * squared_distance / WAIST**2)
+
+    row, column = nearest_spot.astype(int) % SPOTS_PER_SIDE
+    time_index = np.arange(N_TIMES)[:, None]
+    signal = np.zeros((SPOTS_PER_SIDE, SPOTS_PER_SIDE, N_TIMES))
+    np.add.at(signal, (row, column, time_index), intensity)
+
+    brightness = rng.uniform(1, 4)
+    return rng.poisson(brightness * signal.reshape(-1, N_TIMES))
 
 
-def _curves(alpha, waists, lags, rng):
-    """The FCS curves of FBM; or, for an exponent of 1, of two species that imitate it."""
-    relative = (waists[:, None] / WAIST) ** 2
-    time = lags / rng.uniform(0.005, 0.02)
+def _simulate_curves(alpha, waists, lags, rng):
+    """Return noisy FCS curves, with shape (n_waists, n_lags).
+
+    If `alpha` is below 1 the sample is FBM. Otherwise it is two Brownian species that imitate FBM.
+    """
+    relative_area = (waists[:, None] / WAIST) ** 2
+    diffusion_time = rng.uniform(0.005, 0.02)
+    scaled_lags = lags / diffusion_time
     if alpha < 1:
-        shape = 1 / (1 + time**alpha / relative)
+        decay = 1 / (1 + scaled_lags**alpha / relative_area)
     else:
         contrast = rng.uniform(3, 5)
-        shape = np.mean([1 / (1 + time * x / relative) for x in (contrast, 1 / contrast)], axis=0)
-    return (shape + rng.normal(0, 0.015, shape.shape)) / (rng.uniform(2, 10) * relative)
+        fast_decay = 1 / (1 + scaled_lags * contrast / relative_area)
+        slow_decay = 1 / (1 + scaled_lags * (1 / contrast) / relative_area)
+        decay = (fast_decay + slow_decay) / 2
+
+    noisy_decay = decay + rng.normal(0, 0.015, decay.shape)
+    molecules_in_spot = rng.uniform(2, 10) * relative_area
+    return noisy_decay / molecules_in_spot
+
+
+def _recovery_curve(times, bleach_depth, half_time, immobile_fraction):
+    still_bleached = immobile_fraction + (1 - immobile_fraction) / (1 + times / half_time)
+    return 1 - bleach_depth * still_bleached
 
 
 def draw(rng):
-    times, lags = np.linspace(0.02, 4, 200), np.geomspace(2e-4, 0.5, 40)
+    times = np.linspace(0.02, 4, 200)
+    lags = np.geomspace(2e-4, 0.5, 40)
     waists = np.array([0.18, 0.25, 0.4])
-    recovery = _recovering(times, rng.uniform(0.3, 0.5), *rng.uniform([0.2, 0.1], [0.8, 0.5]))
-    alphas = rng.permutation([1, rng.uniform(0.5, 0.8), *rng.choice([1, 1, 0.55, 0.7], 2)])
+
+    bleach_depth = rng.uniform(0.3, 0.5)
+    half_time = rng.uniform(0.2, 0.8)
+    immobile_fraction = rng.uniform(0.1, 0.5)
+    exact_recovery = _recovery_curve(times, bleach_depth, half_time, immobile_fraction)
+
+    # There is always one mixture and one FBM. The other two samples can be either.
+    fbm_alpha = rng.uniform(0.5, 0.8)
+    other_alphas = rng.choice([1, 1, 0.55, 0.7], 2)
+    alphas = rng.permutation([1, fbm_alpha, *other_alphas])
+
+    n_molecules = rng.integers(150, 500)
+    diffusivity = rng.uniform(0.5, 3)
+    counts = _simulate_counts(n_molecules, diffusivity, rng)
+    recovery = exact_recovery + rng.normal(0, 0.003, len(times))
+    curves = [_simulate_curves(alpha, waists, lags, rng) for alpha in alphas]
     return {
-        "counts": _counts(rng.integers(150, 500), rng.uniform(0.5, 3), rng),
+        "counts": counts,
         "times": times,
-        "recovery": recovery + rng.normal(0, 0.003, 200),
+        "recovery": recovery,
         "waists": waists,
         "lags": lags,
-        "curves": np.array([_curves(alpha, waists, lags, rng) for alpha in alphas]),
+        "curves": np.array(curves),
         "true_alphas": alphas,
     }
 
 
-def _recovering(t, depth, half_time, immobile):
-    return 1 - depth * (immobile + (1 - immobile) / (1 + t / half_time))
-
-
-@asks(share=0.005)
+@asks(fraction=0.005)
 def correlations(counts):
-    """Give the autocorrelation $G$ of `counts` at lags of 0, 1 and 10 ms. Use one mean for all
-    spots and times, and make no correction. Ask yourself why the first stands so far above the
-    second."""
-    flicker = counts / counts.mean() - 1
-    return [np.mean(flicker[:, k:] * flicker[:, : 2000 - k]) for k in (0, 1, 10)]
+    """Compute the normalised autocorrelation $G$ of `counts`. Use one mean count for all spots and
+    times, average over all spots and times, and do not apply any correction. Think about why $G$
+    is so much larger at a lag of 0 than at 1 ms; you do not need to write down the reason.
+
+    Give three numbers: $G$ at lags of 0, 1 and 10 ms."""
+    fluctuations = counts / counts.mean() - 1
+    values = []
+    for lag in (0, 1, 10):
+        products = fluctuations[:, lag:] * fluctuations[:, : N_TIMES - lag]
+        values.append(products.mean())
+    return values
 
 
-def _line(counts):
-    """1/G is a straight line in time. Return its start, N, and the diffusion time."""
-    slope, start = np.polyfit([DT, 10 * DT], 1 / np.array(correlations(counts)[1:]), 1)
-    return start, start / slope
+def _fit_normal_diffusion(counts):
+    """Return the mean number of molecules in a spot, N, and the diffusion time.
+
+    For normal diffusion, 1 / G = N (1 + lag / diffusion time) is a straight line in the lag.
+    """
+    _, at_1_ms, at_10_ms = correlations(counts)
+    slope, n_molecules = np.polyfit([DT, 10 * DT], [1 / at_1_ms, 1 / at_10_ms], 1)
+    return n_molecules, n_molecules / slope
 
 
-@asks(share=0.01)
+@asks(fraction=0.01)
 def density(counts):
-    """Put the curve of normal diffusion through your values at 1 and 10 ms. How many molecules are
-    there in each µm²?"""
-    return _line(counts)[0] / (np.pi * WAIST**2)
+    """Find the FCS curve of normal diffusion that passes exactly through your values of $G$ at 1 ms
+    and 10 ms. Use this curve to compute the density of the molecules, in molecules per µm²."""
+    n_molecules, _ = _fit_normal_diffusion(counts)
+    return n_molecules / (np.pi * WAIST**2)
 
 
-@asks(share=0.01)
+@asks(fraction=0.01)
 def diffusivity(counts):
-    """What D does that same curve give, in µm²/s?"""
-    return WAIST**2 / (4 * _line(counts)[1])
+    """Use the same curve to compute the diffusion coefficient $D$, in µm²/s."""
+    _, diffusion_time = _fit_normal_diffusion(counts)
+    return WAIST**2 / (4 * diffusion_time)
 
 
 @asks(within=0.015)
 def immobile(times, recovery):
-    """What fraction of the bleached species is anchored? The recovery is not over when the record
-    ends."""
-    return curve_fit(_recovering, times, recovery, [0.4, 0.5, 0.3])[0][2]
+    """Use `times` and `recovery` to estimate the fraction of the molecules that are immobile, as a
+    number from 0 to 1. Note that the recovery is not complete at the end of the measurement."""
+    parameters, _ = curve_fit(_recovery_curve, times, recovery, p0=[0.4, 0.5, 0.3])
+    _, _, immobile_fraction = parameters
+    return immobile_fraction
 
 
 @asks(within=0.07)
 def alphas(true_alphas):
-    """If you could track the molecules of the four samples, what exponent would each sample's MSD
-    have?"""
+    """Suppose that you could track the molecules in the four samples of `curves`. What exponent
+    would the MSD of each sample have? Give four numbers, in the order of the samples."""
     return true_alphas

@@ -1,75 +1,114 @@
 """A rheometer made of beads
 
-`free` holds 60 beads of radius 0.5 µm in a gel at 293 K, filmed in two dimensions with 0.05 s
-between frames and no noise. Its shape is (60, 801, 2), and its unit is the micrometre. `pulled`, of
-shape (200, 101, 2), holds more such beads in the same gel. From their first frame on, a magnet
-pulls each along x with one steady force. `velocities`, of shape (200, 1000), comes from another
-experiment: it is one axis of the velocities of atoms in a liquid, in nm/ps, every 0.01 ps.
+The first two arrays hold the positions of beads in a gel, in two dimensions, in µm. The beads have
+a radius of 0.5 µm, the temperature is 293 K, and the time between frames is 0.05 s. There is no
+localisation error.
+
+- `free` holds 60 beads on which no external force acts. Its shape is (60, 801, 2), for the beads,
+  the frames and the coordinates.
+- `pulled` holds 200 more beads in the same gel, and has the shape (200, 101, 2). From the first
+  frame onwards, a magnet pulls every bead along x with the same constant force.
+
+`velocities` comes from a different experiment. It holds one component of the velocities of 200
+atoms in a liquid, in nm/ps, recorded every 0.01 ps. Its shape is (200, 1000).
 """
 
 import numpy as np
 from scipy import constants, signal, special
 
 import anodiff
+from assignments._msd import mean_msd, msd_exponent
 from tools.course.questions import asks
 
-DT, RADIUS, HEAT = 0.05, 0.5, constants.k * 293 * 1e18  # s, µm, pN µm
+DT = 0.05  # s
+FRAMES_PER_SECOND = 20
+RADIUS = 0.5  # µm
+THERMAL_ENERGY = constants.k * 293 * 1e18  # k_B T, in pN µm
 ATOMS_DT = 0.01  # ps
 
 
+def _simulate_beads(alpha, msd_at_1_s, n_tracks, n_steps, rng):
+    paths = anodiff.simulate("fbm", alpha, n_steps, n_tracks=n_tracks, dim=2, rng=rng)
+    step_size = np.sqrt(msd_at_1_s * DT**alpha)
+    origins = rng.uniform(0, 50, (n_tracks, 1, 2))
+    return step_size * paths + origins
+
+
+def _simulate_velocities(rng):
+    """Return velocities whose autocorrelation oscillates as it decays.
+
+    An atom in a liquid behaves in this way because it rebounds from its neighbours. The velocity is
+    the real part of a complex autoregressive process.
+    """
+    decay_rate = rng.uniform(0.04, 0.08)
+    angular_frequency = rng.uniform(0.05, 0.12)
+    coefficient = np.exp(-decay_rate + 1j * angular_frequency)
+    force_size = rng.uniform(0.03, 0.08)
+    random_forces = rng.normal(0, force_size, (200, 1200, 2)) @ [1, 1j]
+    velocities = signal.lfilter([1], [1, -coefficient], random_forces).real
+    # The first 200 values are dropped, so that the rest are stationary.
+    return velocities[:, 200:]
+
+
 def draw(rng):
-    alpha, msd_at_1_s = rng.uniform(0.25, 0.75), 10 ** rng.uniform(-3.3, -2)
+    alpha = rng.uniform(0.25, 0.75)
+    msd_at_1_s = 10 ** rng.uniform(-3.3, -2)
     force = rng.uniform(0.4, 3)
 
-    def beads(n_tracks, n_steps):
-        paths = anodiff.simulate("fbm", alpha, n_steps, n_tracks=n_tracks, dim=2, rng=rng)
-        return np.sqrt(msd_at_1_s * DT**alpha) * paths + rng.uniform(0, 50, (n_tracks, 1, 2))
+    # By the generalised Einstein relation, the mean displacement is force × MSD / (2 k_B T).
+    pulled = _simulate_beads(alpha, msd_at_1_s, n_tracks=200, n_steps=100, rng=rng)
+    times = DT * np.arange(101)
+    pulled[..., 0] += force / (2 * THERMAL_ENERGY) * msd_at_1_s * times**alpha
 
-    pulled = beads(200, 100)
-    pulled[..., 0] += force / (2 * HEAT) * msd_at_1_s * (DT * np.arange(101)) ** alpha
-    # An atom rattles in the cage of its neighbours, so its velocity turns as it fades.
-    memory = np.exp(-rng.uniform(0.04, 0.08) + 1j * rng.uniform(0.05, 0.12))
-    kicks = rng.normal(0, rng.uniform(0.03, 0.08), (200, 1200, 2)) @ [1, 1j]
-    velocities = signal.lfilter([1], [1, -memory], kicks).real[:, 200:]
-    return {"free": beads(60, 800), "pulled": pulled, "velocities": velocities, "true_force": force}
-
-
-def _power_law(free):
-    first, last = (np.mean((free[:, k:] - free[:, :-k]) ** 2) for k in (1, 20))
-    return np.log(last / first) / np.log(20), last
+    velocities = _simulate_velocities(rng)
+    free = _simulate_beads(alpha, msd_at_1_s, n_tracks=60, n_steps=800, rng=rng)
+    return {"free": free, "pulled": pulled, "velocities": velocities, "true_force": force}
 
 
 @asks(within=0.003)
 def alpha(free):
-    """Average the time-averaged MSD over the free beads and over both axes. What is the exponent of
-    the power law through its values at 0.05 s and at 1 s? Use that power law from here on."""
-    return _power_law(free)[0]
+    r"""Compute the time-averaged MSD of one coordinate, and average it over the beads in `free` and
+    over both coordinates. Find the power law that passes through its values at lags of 0.05 s and
+    1 s. Use this power law in the next two questions also. Give its exponent $\alpha$."""
+    return msd_exponent(free, 1, FRAMES_PER_SECOND)
 
 
-@asks(share=0.01)
+@asks(fraction=0.01)
 def kernel(free):
-    r"""The gel's memory kernel is $A\, t^{-\alpha}$. What is its value at 1 s, in pN/µm?"""
-    exponent, msd = _power_law(free)
-    return 2 * HEAT / msd * np.sinc(exponent)
+    r"""The memory kernel of a bead in this gel has the form $A\, t^{-\alpha}$. Give the value of
+    the kernel at $t$ = 1 s, in pN/µm."""
+    msd_at_1_s = mean_msd(free, FRAMES_PER_SECOND)
+    return 2 * THERMAL_ENERGY / msd_at_1_s * np.sinc(alpha(free))
 
 
-@asks(share=0.01)
+@asks(fraction=0.01)
 def moduli(free):
-    """Give the gel's storage and loss moduli, in Pa, at an angular frequency of 5 rad/s."""
-    exponent, msd = _power_law(free)
-    size = HEAT / (3 * np.pi * RADIUS * special.gamma(1 + exponent) * msd * 0.2**exponent)
-    return [size * np.cos(np.pi * exponent / 2), size * np.sin(np.pi * exponent / 2)]
+    """Compute the viscoelastic moduli of the gel at an angular frequency of 5 rad/s. Give two
+    numbers, in Pa: the storage modulus $G'$, and the loss modulus $G''$."""
+    exponent = alpha(free)
+    lag = 1 / 5  # s, the inverse of the angular frequency
+    msd = mean_msd(free, FRAMES_PER_SECOND) * lag**exponent
+    magnitude = THERMAL_ENERGY / (3 * np.pi * RADIUS * special.gamma(1 + exponent) * msd)
+    phase = np.pi * exponent / 2
+    return [magnitude * np.cos(phase), magnitude * np.sin(phase)]
 
 
-@asks(share=0.01)
+@asks(fraction=0.01)
 def diffusivity(velocities):
-    """Find the atoms' D, in nm²/ps, by the Green–Kubo relation. Average over all atoms and times,
-    subtract no mean, and integrate by the trapezium rule from 0 to 1 ps."""
-    products = [np.mean(velocities[:, k:] * velocities[:, : 1000 - k]) for k in range(101)]
-    return np.trapezoid(products, dx=ATOMS_DT)
+    """Compute the velocity autocorrelation function of the atoms, averaged over all atoms and
+    times. Do not subtract the mean velocity. Then use the Green–Kubo relation, and integrate from 0
+    to 1 ps with the trapezium rule (`np.trapezoid`). Give the diffusion coefficient $D$ of the
+    atoms, in nm²/ps."""
+    n_times = velocities.shape[1]
+    autocorrelation = []
+    for lag in range(101):
+        products = velocities[:, lag:] * velocities[:, : n_times - lag]
+        autocorrelation.append(products.mean())
+    return np.trapezoid(autocorrelation, dx=ATOMS_DT)
 
 
-@asks(share=0.08)
+@asks(fraction=0.08)
 def force(true_force):
-    """Nobody calibrated the magnet. With what force does it pull a bead, in pN?"""
+    """The magnet has not been calibrated. Use the tracks of the beads to estimate the force with
+    which it pulls one bead, in pN."""
     return true_force

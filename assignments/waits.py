@@ -1,78 +1,123 @@
 """How old is this sample?
 
-Walkers on a line wait between Gaussian jumps. `waits` holds 20,000 of their waits, in frames; none
-is shorter than one frame. `young` holds 4,000 such walkers from the moment that they were released,
-and `old` holds 4,000 more, whose movie began some time after their release. Both have the shape
-(4000, 401). `flights`, of shape (2000, 3), is another matter: it holds the positions of 2,000 Lévy
-flights after 30, 100 and 300 steps.
+The first three arrays come from one continuous-time random walk in one dimension. Each walker waits
+for a random time, makes a Gaussian jump, and then waits again. The unit of time is one frame.
+
+- `waits` holds 20,000 waiting times. No waiting time is shorter than one frame.
+- `young` holds the positions of 4,000 walkers, and has the shape (4000, 401). This movie starts at
+  the moment when the walkers were released.
+- `old` holds the positions of 4,000 other walkers, and has the same shape. This movie starts at an
+  unknown time after their release.
+
+`flights` comes from a different experiment. It holds the positions of 2,000 Lévy flights after 30,
+100 and 300 jumps, and has the shape (2000, 3).
 """
 
 import numpy as np
 from scipy.special import gamma
 
+from assignments._msd import msd_exponent
 from tools.course.questions import asks, marked_by
 
-N_WALKERS, N_STEPS = 4000, 400
+N_WALKERS = 4000
+N_STEPS = 400
 
 
-def _walkers(alpha, age, rng):
+def _simulate_walkers(alpha, age, rng):
+    """Return the positions in a movie that starts `age` frames after the walkers' release."""
     jumps = np.zeros((N_WALKERS, N_STEPS + 1))
-    clocks = np.full(N_WALKERS, -age, dtype=float)
-    while (going := np.flatnonzero(clocks < N_STEPS)).size:
-        clocks[going] += 1 + rng.pareto(alpha, going.size)
-        seen = going[(clocks[going] > 0) & (clocks[going] <= N_STEPS)]
-        jumps[seen, np.ceil(clocks[seen]).astype(int)] = rng.standard_normal(seen.size)
+    jump_times = np.full(N_WALKERS, -age, dtype=float)
+    active = np.arange(N_WALKERS)
+    while active.size:
+        jump_times[active] += 1 + rng.pareto(alpha, active.size)
+        is_during_movie = (jump_times[active] > 0) & (jump_times[active] <= N_STEPS)
+        jumping = active[is_during_movie]
+        frames = np.ceil(jump_times[jumping]).astype(int)
+        jumps[jumping, frames] = rng.standard_normal(jumping.size)
+        active = np.flatnonzero(jump_times < N_STEPS)
     return jumps.cumsum(axis=1)
 
 
 def draw(rng):
-    alpha, age, mu = rng.uniform(0.4, 0.65), 10 ** rng.uniform(1.7, 3), rng.uniform(0.6, 1.4)
-    size = rng.uniform(0.5, 3)
-    leaps = rng.choice([-1, 1], (2000, 300)) * (1 + rng.pareto(mu, (2000, 300)))
+    alpha = rng.uniform(0.4, 0.65)
+    age = 10 ** rng.uniform(1.7, 3)
+    mu = rng.uniform(0.6, 1.4)
+    jump_size = rng.uniform(0.5, 3)
+
+    signs = rng.choice([-1, 1], (2000, 300))
+    flight_jumps = signs * (1 + rng.pareto(mu, (2000, 300)))
+    flights = flight_jumps.cumsum(axis=1)[:, [29, 99, 299]]
+
+    waits = 1 + rng.pareto(alpha, 20_000)
+    young = jump_size * _simulate_walkers(alpha, 0, rng)
+    old = jump_size * _simulate_walkers(alpha, age, rng)
+    flight_scale = rng.uniform(0.5, 3)
     return {
-        "waits": 1 + rng.pareto(alpha, 20_000),
-        "young": size * _walkers(alpha, 0, rng),
-        "old": size * _walkers(alpha, age, rng),
-        "flights": rng.uniform(0.5, 3) * leaps.cumsum(axis=1)[:, [29, 99, 299]],
+        "waits": waits,
+        "young": young,
+        "old": old,
+        "flights": flight_scale * flights,
         "true_age": age,
         "true_mu": mu,
     }
 
 
+def _laplace_transform(waits, s):
+    return np.mean(np.exp(-s * waits))
+
+
+def _mark_age(answer, data):
+    ratio = answer / data["true_age"]
+    return float(0.5 <= ratio <= 2)
+
+
 @asks(within=0.002)
 def alpha(waits):
-    r"""Compute the waits' Laplace transform $\tilde\psi$ at $s$ = 0.0001 and 0.001 per frame. What
-    exponent do those two values give?"""
-    low, high = (1 - np.mean(np.exp(-s * waits)) for s in (1e-4, 1e-3))
-    return np.log10(high / low)
+    r"""Use `waits` to estimate the Laplace transform $\tilde\psi(s)$ of the waiting-time
+    distribution, at $s$ = 0.0001 and $s$ = 0.001 per frame. Use the form of $\tilde\psi(s)$ at
+    small $s$ to find the exponent $\alpha$ from these two values."""
+    at_smaller_s = 1 - _laplace_transform(waits, 1e-4)
+    at_larger_s = 1 - _laplace_transform(waits, 1e-3)
+    return np.log10(at_larger_s / at_smaller_s)
 
 
 @asks(within=0.003)
 def slopes(young):
-    """Give two exponents of the young walkers: that of their ensemble MSD between the times 40 and
-    400, and that of their mean time-averaged MSD between the lags 1 and 10."""
-    early, late = np.mean(young[:, [40, 400]] ** 2, axis=0)
-    first, last = (np.mean((young[:, k:] - young[:, :-k]) ** 2) for k in (1, 10))
-    return [np.log10(late / early), np.log10(last / first)]
+    """Use `young` to find the exponents of two power laws:
+
+    1. The power law through the ensemble-averaged MSD at the times 40 and 400.
+    2. The power law through the time-averaged MSD, averaged over the walkers, at the lags 1 and 10.
+
+    Give the two exponents in this order."""
+    early_msd = np.mean(young[:, 40] ** 2)
+    late_msd = np.mean(young[:, 400] ** 2)
+    return [np.log10(late_msd / early_msd), msd_exponent(young, 1, 10)]
 
 
-@asks(share=0.01)
+@asks(fraction=0.01)
 def breaking(young, waits):
-    """Give the young walkers' ergodicity-breaking parameter at a lag of 1, and then the limit that
-    the theory gives for your `alpha`. Ask yourself why the first is the larger."""
-    squares, exponent = np.mean(np.diff(young) ** 2, axis=1), alpha(waits)
+    """Measure the ergodicity-breaking parameter of `young` at a lag of 1 frame. Then compute its
+    theoretical limit for long tracks, using your `alpha` from Question 1. Think about why the
+    measured value is larger; you do not need to write down the reason.
+
+    Give two numbers: the measured value, and the theoretical limit."""
+    track_msds = np.mean(np.diff(young) ** 2, axis=1)
+    measured = track_msds.var() / track_msds.mean() ** 2
+
+    exponent = alpha(waits)
     limit = 2 * gamma(1 + exponent) ** 2 / gamma(1 + 2 * exponent) - 1
-    return [squares.var() / squares.mean() ** 2, limit]
+    return [measured, limit]
 
 
-@marked_by(lambda answer, data: float(0.5 <= answer / data["true_age"] <= 2))
+@marked_by(_mark_age)
 def age(true_age):
-    """How many frames after their release did the old walkers' movie begin? (To within a factor
-    of two.)"""
+    """Estimate the age of the walkers in `old`. This is the time from their release to the start of
+    their movie, in frames. (To within a factor of two.)"""
     return true_age
 
 
-@asks(share=0.08)
+@asks(fraction=0.08)
 def mu(true_mu):
-    r"""The chance that a flight's step is longer than $x$ falls as $x^{-\mu}$. Find $\mu$."""
+    r"""In a Lévy flight, the probability that a jump is longer than $x$ is proportional to
+    $x^{-\mu}$. Use `flights` to estimate $\mu$."""
     return true_mu
