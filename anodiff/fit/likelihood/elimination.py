@@ -1,7 +1,9 @@
 """The compiled linear algebra of the likelihood: Gaussian elimination, for many hypotheses at once.
 
 Each function here leads to the quadratic form Q = y' C⁻¹ y and to log det C, for data y with the
-covariance matrix C. A *series* is one axis of one track.
+covariance matrix C. A *series* is one axis of one track. A *hypothesis* is a motion with one
+variance of the localisation noise, called a noise *level*. In an array over hypotheses, the level
+varies fastest.
 
 For a chain of a few points, `chain_terms` builds C and eliminates it directly.
 
@@ -9,17 +11,28 @@ For a piece of a track, y holds the sine modes of the steps, and the model is
 
     y = B z + independent errors, whose variances form the diagonal matrix D.
 
-The *unknowns* z are the amplitude of each boundary term (`spectrum.py`), and then each missing
-position. The amplitudes have Gaussian priors with the variances a, and the positions have flat
-priors. Let P be the diagonal matrix of these priors' precisions. Integrating z out gives, by the
-Woodbury identity and the matrix determinant lemma,
+The *unknowns* z are of two kinds, in this order:
+
+1. The amplitude of each *boundary term*. These few terms describe the correlation between modes
+   that the ends of the piece cause. A term's column of B is p w / (w + decay), mode by mode. Here w
+   is the spectrum of noise of variance 1, and the *decay* says how fast the term fades away from
+   the ends. The *profile* p is one of two fixed vectors, chosen by the term's *parity*: profile 0
+   has only odd modes, and profile 1 only even ones. `spectrum.py` derives the terms and chooses
+   how many there are; this module takes any number.
+2. Each missing position. Its column of B is the change in the modes when that position moves by 1.
+
+The amplitudes have Gaussian priors with the variances a, and the positions have flat priors. A term
+that removes covariance has a negative a, for which the algebra still holds. Let P be the diagonal
+matrix of the priors' precisions, with 0 for a flat prior. Integrating z out gives, by the Woodbury
+identity and the matrix determinant lemma,
 
     G = B' D⁻¹ B + P,    b = B' D⁻¹ y,
     Q = y' D⁻¹ y - b' G⁻¹ b,
     log det C = log det D + Σ log |a| + log |det G|.
 
-D is constant within each band of modes. So `band_products` sums the products of y and of the
-columns of B over each band, once. `piece_terms` then forms G and b for every hypothesis from those.
+Neighbouring modes are grouped into *bands*, within which D and w are taken as constant. So
+`band_products` sums the products of y, the profiles and the missing positions' columns over each
+band, once. `piece_terms` then forms G and b for every hypothesis from those sums.
 
 Both cases end in `_eliminate`, which takes a *packed system*: the upper triangle of [G | b], stored
 row after row along the first axis of an array. For two unknowns and two series, the entries are
@@ -46,15 +59,19 @@ from anodiff.utils.validation import Array
 _ROWS_PER_PASS = 4
 # The number of float64 values in a cache line of 64 bytes.
 _CACHE_LINE = 8
-# A logarithm is slow, so this many pivots are multiplied first. Many more could overflow.
+# det G is the product of the pivots, which are the diagonal entries after elimination. A logarithm
+# is slow, so this many pivots are multiplied first. Many more could overflow.
 _PIVOTS_PER_LOGARITHM = 16
 
 
 class CovarianceTables(NamedTuple):
     """What a piece of one length needs to know about the hypotheses.
 
-    A hypothesis is a motion at a level of noise. In the first four arrays, a motion may be listed
-    several times, each time with some of its levels.
+    There are ``n_motions * n_levels`` hypotheses. The innermost loops run over the motions, and are
+    slow if those are few. So the first four arrays may list one motion with 18 levels as, say,
+    three motions with 6 levels each. That leaves the order of the hypotheses unchanged.
+
+    `log_slow_variances` has no such copies. It is for callers, and this module does not read it.
     """
 
     diagonal: Array  # (n_bands, n_motions): D without the noise
@@ -70,7 +87,7 @@ class BandProducts(NamedTuple):
     """Products of pairs of vectors of modes, summed over each band."""
 
     power: Array  # (n_tracks, n_bands): each track with itself, summed over its axes
-    with_profiles: Array  # (2, n_missing + n_series, n_bands): each profile with each vector
+    with_profiles: Array  # (2, n_missing + n_series, n_bands): both profiles with each vector
     with_missing: Array  # (n_entries, n_bands): the missing positions' rows of the packed system
 
 
@@ -78,8 +95,8 @@ class BandProducts(NamedTuple):
 def band_products(modes: Array, missing: Array, edges: Array, profiles: Array) -> BandProducts:
     """Reduce a piece to the sums that its likelihood needs, whatever the hypothesis.
 
-    `modes` has shape (n_tracks, dim, n_steps), and `missing` lists the missing frames. `edges`
-    and `profiles` are those of `spectrum.Bands`.
+    `modes` has shape (n_tracks, dim, n_steps), and `missing` lists the missing frames. Band b holds
+    the modes ``edges[b]:edges[b + 1]``. `profiles` has shape (2, n_steps), with a row per parity.
     """
     n_tracks, dim, n_steps = modes.shape
     n_missing = len(missing)
@@ -122,7 +139,8 @@ def _add_band_sums(left: Array, right: Array, edges: Array, sums: Array) -> None
 def _modes_of_unit_shifts(frames: Array, n_steps: int) -> Array:
     """Return the change in the modes when the position at each of these frames moves by 1.
 
-    That lengthens one step and shortens the next. The overall sign does not matter.
+    That lengthens one step and shortens the next. The overall sign does not matter. For n steps,
+    step j contributes √(2 / (n + 1)) sin(π j k / (n + 1)) to mode k, with j and k counted from 1.
     """
     modes = np.empty((len(frames), n_steps))
     for row, frame in enumerate(frames):
@@ -147,9 +165,26 @@ def piece_terms(
     profile_power: Array,
     parities: Array,
 ) -> tuple[Array, Array]:
-    """Return Q (n_tracks, n_hypotheses), and log det C of one axis (n_hypotheses,).
+    """Return Q and log det C of a piece, with the unknowns integrated out.
 
-    The last three arguments are those of `spectrum.Bands`.
+    Parameters
+    ----------
+    products : BandProducts
+    n_missing : int
+    tables : CovarianceTables
+    noise_spectrum : ndarray, shape (n_bands,)
+        w in each band.
+    profile_power : ndarray, shape (2, n_bands)
+        The sum of p² over each band, for each parity.
+    parities : ndarray, shape (n_terms,)
+        Of the boundary terms.
+
+    Returns
+    -------
+    quadratic_form : ndarray, shape (n_tracks, n_hypotheses)
+        Summed over the axes.
+    log_det : ndarray, shape (n_hypotheses,)
+        For one axis.
     """
     n_levels, n_motions = tables.noise_variances.shape
     n_tracks, n_bands = products.power.shape
@@ -158,7 +193,7 @@ def piece_terms(
     n_terms = len(parities)
     n_unknowns = n_terms + n_missing
 
-    # A boundary term's column of B is its profile times these factors.
+    # A boundary term's column of B is its profile times these factors, w / (w + decay).
     decay_factors = np.empty((n_terms, n_bands, n_motions))
     for term, band in np.ndindex(n_terms, n_bands):
         noise = noise_spectrum[band]
@@ -168,7 +203,7 @@ def piece_terms(
     system = _aligned_zeros(_packed_length(n_unknowns, n_unknowns + n_series), n_motions)
     precision = np.empty((n_bands, n_motions))  # D⁻¹
     weighted = np.empty((n_bands, n_motions))  # D⁻¹ times one term's decay factors
-    level_form = np.empty((n_tracks, n_motions))
+    level_form = np.empty((n_tracks, n_motions))  # Q at the current level of noise
     quadratic_form = np.empty((n_tracks, n_motions, n_levels))
     log_det = np.zeros((n_levels, n_motions))
 
@@ -197,6 +232,7 @@ def piece_terms(
                     )
                 entry += 1
 
+            # Here and below, `np.dot` writes its result into its third argument.
             np.dot(products.with_profiles[parity], weighted, system[entry : entry + n_vectors])
             entry += n_vectors
 
@@ -205,6 +241,7 @@ def piece_terms(
             n_entries = len(products.with_missing)
             np.dot(products.with_missing, precision, system[entry : entry + n_entries])
 
+        # Q starts as y' D⁻¹ y, and the elimination subtracts b' G⁻¹ b.
         np.dot(products.power, precision, level_form)
         _eliminate(system, n_unknowns, n_series, level_form, log_det[level])
         for track in range(n_tracks):
@@ -219,7 +256,7 @@ def _add_over_bands(weights: Array, left: Array, right: Array, total: Array) -> 
     """Add ``weights @ (left * right)`` to `total`. Both factors have shape (n_bands, n_motions)."""
     for band in range(len(weights)):
         weight = weights[band]
-        if weight > 0:
+        if weight > 0:  # A band of one mode has no power in the profile of the other parity.
             for motion in range(len(total)):
                 total[motion] += weight * left[band, motion] * right[band, motion]
 
@@ -239,6 +276,7 @@ def chain_terms(
     msd : ndarray, shape (n_points, n_points, n_motions)
         The MSD between each pair of points.
     noise_variances : ndarray, shape (n_motions, n_levels)
+        The axes are in the opposite order to those in `CovarianceTables`.
     noise_weights : ndarray, shape (n_groups, n_points)
         Each point's factor on the noise variance. A group is a set of series that share these.
     links : ndarray, shape (n_points - 1, n_groups, n_series)
@@ -303,7 +341,8 @@ def _eliminate(
     n_hypotheses = system.shape[1]
     series_per_track = n_series // len(quadratic_form)
 
-    # The entry in `row` and `column` is system[offsets[row] + column].
+    # The entry in `row` and `column` is system[offsets[row] + column]. An offset counts the entries
+    # of the earlier rows, less `row`, because a row is stored only from its diagonal on.
     rows = np.arange(n_unknowns)
     offsets = rows * (2 * n_columns - 1 - rows) // 2
 
@@ -332,6 +371,7 @@ def _eliminate(
             pivot_product[h] *= target[0, h]
             inverse_pivots[row, h] = 1 / target[0, h]
 
+        # Counting from the end ensures that the last row takes a logarithm too.
         n_rows_left = n_unknowns - 1 - row
         if n_rows_left % _PIVOTS_PER_LOGARITHM == 0:
             for h in range(n_hypotheses):
@@ -385,9 +425,12 @@ def _packed_length(n_rows: int, n_columns: int) -> int:
 
 @compiled()
 def _aligned_zeros(n_rows: int, n_columns: int) -> Array:
-    """Return zeros that start on a cache line, with spare rows for `_subtract_rows` to read."""
+    """Return zeros of shape (n_rows + 3, n_columns) that start on a cache line.
+
+    The spare rows let `_subtract_rows` read four inverse pivots, starting from any row.
+    """
     size = (n_rows + _ROWS_PER_PASS - 1) * n_columns
     buffer = np.zeros(size + _CACHE_LINE)
     address = np.int64(buffer.ctypes.data) // buffer.itemsize
-    start = -address % _CACHE_LINE
+    start = -address % _CACHE_LINE  # the number of values before the next cache line begins
     return buffer[start : start + size].reshape(-1, n_columns)

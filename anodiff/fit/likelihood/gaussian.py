@@ -1,7 +1,8 @@
 """The Gaussian likelihood of a batch of tracks, under many hypotheses at once.
 
-A *hypothesis* is a motion, given by its MSD, together with a variance of the localisation noise.
-It fixes the covariance matrix C of a track's n steps x, up to a scale factor v. Then
+A *hypothesis* is a motion, given by its mean squared displacement (MSD), together with a variance
+of the localisation noise. It fixes the covariance matrix C of a track's n steps x, up to a scale
+factor v. Then
 
     -2 log L = Q / v + log det C + n log v + constant,    where Q = x' C⁻¹ x.
 
@@ -12,13 +13,18 @@ Inverting C would cost n³ operations for each hypothesis. So `pieces.cut_tracks
 track into parts of two kinds, whose terms also add:
 
 - A *piece* is a run of steps with few missing frames. Its sine transform has a covariance that is
-  diagonal apart from a few terms (`spectrum.py`), which is cheap to invert. The diagonal part
-  alone would be an approximation like that of Whittle (1953), which the further terms correct.
-- A *chain* is a short sequence of points, for which C is built and inverted in full.
+  close to a diagonal matrix plus a few terms of rank one (`spectrum.py`), which is cheap to invert.
+  The diagonal alone would be an approximation like that of Whittle (1953). The further terms remove
+  most of its error.
+- A *chain* is a short sequence of points, for which C is built and inverted exactly. The
+  displacements between its successive points are its *links*.
 
-If a track has several pieces, their end points form chains. The chains' likelihood is then
-multiplied by each piece's likelihood given its end-to-end displacement. This keeps the correlation
-between pieces, which is strong if the motion has a lasting velocity.
+If a track has several pieces, their end points form a chain, or several if they are many. The
+track's likelihood is then approximated by
+
+    p(track) = Π p(chain) × Π p(piece | its end-to-end displacement).
+
+This keeps the correlation between pieces, which is strong if the motion has a lasting velocity.
 
 References
 ----------
@@ -38,6 +44,13 @@ MIN_QUADRATIC_FORM = 1e-20
 
 def quadratic_form_and_log_det(cut: CutTracks, hypotheses: Hypotheses) -> tuple[Array, Array]:
     """Return the two terms of the likelihood that depend on the hypothesis.
+
+    Parameters
+    ----------
+    cut : CutTracks
+        The pieces and chains of tracks that are all seen in the same frames. If `cut.drift` is
+        true, each piece has an unknown constant velocity, which is integrated out.
+    hypotheses : Hypotheses
 
     Returns
     -------
@@ -69,6 +82,7 @@ def _terms_of_piece(
     piece: Piece, hypotheses: Hypotheses, *, drift: bool, given_ends: bool
 ) -> tuple[Array, Array]:
     """Return Q and log det C of a piece, conditional on its end points if `given_ends`."""
+    # A band is a group of neighbouring sine modes, which are given the same variance.
     bands = piece.band
     tables = hypotheses.tables(bands, drift)
     products = band_products(piece.modes, piece.missing, bands.edges, bands.profiles)
@@ -87,11 +101,16 @@ def _terms_of_piece(
         quadratic_form -= squared_displacement[:, None] / tables.end_to_end_variance
         log_det -= np.log(tables.end_to_end_variance)
 
+    # Q is already summed over the axes, whereas log det C is for one axis.
     return quadratic_form, piece.dim * log_det
 
 
 def _terms_of_chain(chain: Chain, hypotheses: Hypotheses) -> tuple[Array, Array]:
-    """Return Q and log det C of a chain, from its full covariance matrix."""
+    """Return Q and log det C of a chain, from its full covariance matrix.
+
+    Both are negated if `chain.sign` is -1. That divides the track's likelihood by the chain's,
+    which corrects for links that two other chains both include.
+    """
     n_links, n_tracks, dim = chain.links.shape
     n_points = n_links + 1
 
@@ -99,13 +118,16 @@ def _terms_of_chain(chain: Chain, hypotheses: Hypotheses) -> tuple[Array, Array]
     msd = hypotheses.msd(lags.ravel())
     msd_by_pair = np.ascontiguousarray(msd.T).reshape(n_points, n_points, -1)
 
-    # Series with the same noise weights share a covariance matrix, and form one group.
+    # A series is one axis of one track, and a point's noise weight multiplies its noise variance.
+    # The series of a group share their weights, and hence C. With no weights, all the series form
+    # one group. Otherwise each track is a group.
     noise_weights = chain.noise_weights
     if noise_weights is None:
         noise_weights = np.ones((1, n_points))
     n_groups = len(noise_weights)
     links = np.ascontiguousarray(chain.links).reshape(n_links, n_groups, -1)
 
+    # `by_series` has shape (n_groups, n_series_per_group, n_hypotheses).
     by_series, log_det = chain_terms(msd_by_pair, hypotheses.noise_variances, noise_weights, links)
     quadratic_form = by_series.reshape(n_tracks, dim, -1).sum(axis=1)
     if n_groups == 1:

@@ -1,9 +1,13 @@
 """Fit a Gaussian motion to all the tracks together, by maximum likelihood.
 
-A motion's MSD is a factor times a function of time and of a few *shape* parameters; FBM has one,
-for its exponent. All the tracks share the shape, the localisation noise and the exposure. The
-factor differs between tracks, and is modelled by a mixture with a component for outlying tracks
-(`mixture.py`).
+A motion's mean squared displacement (MSD) is a factor times a function of time and of a few *shape*
+parameters. Fractional Brownian motion has one, for its exponent. All the tracks share the shape,
+the localisation noise and the exposure. The factor differs between tracks, and is modelled by a
+mixture with a component for outlying tracks (`mixture.py`). The variances of the motion and of the
+noise may also differ between the axes.
+
+The fit measures lengths in `pooled.length_unit`, the size of a typical step, and times in
+`pooled.time_step`, the usual number of frames between points. `GaussianFit` converts them back.
 
 The optimiser never reads the positions. It interpolates in a *table* of each track's likelihood at
 a few shapes (`table.py`), which is accurate only near those shapes. So the fit has four stages:
@@ -46,18 +50,22 @@ _NARROW = 0.4
 _MAX_NARROW_TABLES = 6
 # A table is moved only if the log-likelihood rises by this much per unit of shape, at its edge.
 _MIN_SLOPE_AT_EDGE = 0.5
+# A shape parameter this close to an end of its whole range is at that end, apart from rounding.
+_LIMIT_TOLERANCE = 1e-6
 # A candidate this far below the best one in log-likelihood gets a second start.
 _MIN_DEFICIT_FOR_RESTART = 1
 
 # The final fit stops at a gain in log-likelihood that is a tenth of the usual one.
 _FINAL_TOLERANCE = 3e-4
-# The table of a large data set takes most of the time and memory, so it has fewer nodes.
+# The table of a large data set takes most of the time and memory, so it has fewer nodes: this many
+# for each shape parameter, and this many levels of noise.
 _LARGE_SET_SHAPE_NODES = 4
 _LARGE_SET_LEVELS = 14
 
 # Outliers are left out of the final fit only if they are at most this fraction of the tracks,
 _MAX_OUTLIER_FRACTION = 0.02
-# or if they amount to a single track, and are at most a fifth of the tracks.
+# or if they amount to a single track, and are at most a fifth of the tracks. Their number is a sum
+# of probabilities, so it counts as a single track for as long as it rounds to 1.
 _SINGLE_OUTLIER = 1.5
 _MAX_FRACTION_FOR_SINGLE_OUTLIER = 0.2
 
@@ -65,7 +73,8 @@ _MAX_FRACTION_FOR_SINGLE_OUTLIER = 0.2
 # interval is widened by this fraction to allow for that.
 _SHUTTER_MARGIN = 0.02
 
-# BLAS rounds differently on several threads, and the optimiser would then stop somewhere else.
+# This decorator limits BLAS to one thread. BLAS rounds differently on several threads, and the
+# optimiser would then stop somewhere else.
 single_threaded = threadpool_limits.wrap(1)
 
 
@@ -125,12 +134,17 @@ class GaussianFit:
 
     @property
     def noise_variance(self) -> float:
-        """The variance of the localisation error, in the squared unit of the positions."""
+        """The variance of the localisation error, in the squared unit of the positions.
+
+        It is the geometric mean over the axes. Multiply it by `optimum.parameters.noise_factors()`
+        for each axis's own variance.
+        """
+        # The region's first point is the fit, with a negligible noise variance rounded to zero.
         return float(self.region.noise_variance[0] * self.pooled.length_unit**2)
 
     @property
     def dim(self) -> float:
-        """The mean number of axes of a track."""
+        """The mean number of axes of a track. It is fractional if some tracks lack an axis."""
         axes_per_track = (self.pooled.n_data > 0).sum(axis=0)
         return float(axes_per_track.mean())
 
@@ -148,7 +162,8 @@ class GaussianFit:
         calibration = self.pooled.tracks.calibration
         step_duration = self.pooled.time_step * calibration.interval
 
-        # Each entry of `values` is an array over the points of the region.
+        # The fitted factor multiplies the motion's MSD divided by `msd_normaliser`, so undo that
+        # division. Each entry of `values` is an array over the points of the region.
         factor = region.msd_factor * length_unit**2 / msd_normaliser(self.motion, region.shape)
         values = self.motion.parameters(factor, step_duration, self.dim, *region.shape)
         values["noise"] = length_unit * np.sqrt(region.noise_variance)
@@ -167,6 +182,7 @@ class GaussianFit:
 
         # The fitted `exposure_reduction` is linear in the motion's power at the highest frequency,
         # from 0 at full exposure to 1 at none. Find the exposure that has the fitted power.
+        # `equivalent_noise` is proportional to that power.
         exposures = np.linspace(1, 0, 11)
         msds = [partial(self.blurred_msd, exposure=exposure) for exposure in exposures]
         powers = np.array([equivalent_noise(msd) for msd in msds])
@@ -191,7 +207,11 @@ class GaussianFit:
 
 
 def _value_and_interval(values: Array) -> tuple[float, float, float]:
-    """Reduce a quantity's values at the points of the confidence region, whose first is the fit."""
+    """Return a quantity's fitted value, and the ends of its 95 % profile-likelihood interval.
+
+    `values` holds the quantity at each point of the confidence region. The first point is the fit,
+    and the extremes over the region are the ends of the interval.
+    """
     return float(values[0]), float(values.min()), float(values.max())
 
 
@@ -233,6 +253,7 @@ def fit_candidates(
         start = initial_guess(model, scans[name].best_shape)
         fits[name] = GaussianFit(model, maximise(model, start), scans[name])
 
+    # A motion with no shape parameter, such as Brownian motion, needs no narrower table.
     unfinished = [name for name, fit in fits.items() if fit.motion.shapes]
     for _ in range(_MAX_NARROW_TABLES):
         if not unfinished:
@@ -273,7 +294,11 @@ def _has_few_outliers(fit: GaussianFit) -> bool:
 
 
 def _final_fit(preliminary: GaussianFit, *, allow_outliers: bool) -> GaussianFit:
-    """Fit the same tracks again, with the whole effect of the exposure and a tight tolerance."""
+    """Fit the same tracks again, with the whole effect of the exposure and a tight tolerance.
+
+    If `allow_outliers` is true, the mixture keeps its component for outliers, which takes them out
+    of the estimate of the motion. Otherwise the motion has to explain every track.
+    """
     camera = preliminary.camera
     exposures = (1.0, 0.0) if camera.exposure is None else (camera.exposure,)
     grid = _grid_around(preliminary.motion, preliminary.shape, _NARROW)
@@ -302,16 +327,16 @@ def _grid_around(
 ) -> ShapeGrid:
     """Return a grid that reaches `width` steps of the scan to each side of the shape `centre`."""
     nodes = []
-    for shape, value in zip(motion.shapes, centre, strict=True):
-        whole_range = shape.high - shape.low
-        if shape.n_scanned > 1:
-            half_width = whole_range * (width / (shape.n_scanned - 1))
+    for parameter, value in zip(motion.shapes, centre, strict=True):
+        whole_range = parameter.high - parameter.low
+        if parameter.n_scanned > 1:
+            half_width = whole_range * (width / (parameter.n_scanned - 1))
         else:  # The scan has not narrowed this parameter down.
             half_width = whole_range / 2
-        middle = np.clip(value, shape.low + half_width, shape.high - half_width)
+        middle = np.clip(value, parameter.low + half_width, parameter.high - half_width)
 
         # Chebyshev nodes keep the error of a polynomial small up to the edges.
-        n_nodes = shape.n_nodes if max_nodes is None else min(shape.n_nodes, max_nodes)
+        n_nodes = parameter.n_nodes if max_nodes is None else min(parameter.n_nodes, max_nodes)
         nodes.append(middle - half_width * np.cos(np.linspace(0, np.pi, n_nodes)))
     return ShapeGrid(motion, tuple(nodes))
 
@@ -319,11 +344,11 @@ def _grid_around(
 def _is_at_edge_of_table(fit: GaussianFit) -> bool:
     """Tell whether the likelihood still rises at an edge of the table that could be moved."""
     slopes = fit.model.unpack(fit.optimum.gradient).shape
-    for index, shape in enumerate(fit.motion.shapes):
+    for index, parameter in enumerate(fit.motion.shapes):
         value = fit.shape[index]
         edges = fit.model.table.nodes[index][[0, -1]]
         is_at_edge = np.isclose(value, edges).any()
-        has_room = shape.low + 1e-6 < value < shape.high - 1e-6
+        has_room = parameter.low + _LIMIT_TOLERANCE < value < parameter.high - _LIMIT_TOLERANCE
         if is_at_edge and has_room and abs(slopes[index]) > _MIN_SLOPE_AT_EDGE:
             return True
     return False

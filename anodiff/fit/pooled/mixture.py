@@ -1,5 +1,8 @@
 """The likelihood of tracks that share a motion's shape and a camera, but differ in diffusivity.
 
+The *shape* is the parameters that fix the mean squared displacement up to a factor, such as the
+anomalous exponent. The camera adds localisation noise and motion blur.
+
 Real particles differ in how fast they move. One diffusivity for all would bias the shape and the
 noise, and so would a free diffusivity for each short track. So the tracks are modelled as a finite
 mixture of multivariate Student t distributions, with a further component for outliers:
@@ -7,7 +10,8 @@ mixture of multivariate Student t distributions, with a further component for ou
 1. A track belongs to component c with the probability π_c. The components differ only in the
    variance of the motion. `components.py` gives their covariance matrices C_c.
 2. The track's steps are Gaussian with the covariance s C_c. Its *scale* s is random: 1 / s has a
-   gamma distribution with mean 1 and variance 1 / nu. We call 1 / nu the *dispersion*.
+   gamma distribution with mean 1 and variance 1 / nu. We call 1 / nu the *dispersion*. The t
+   distribution that results has 2 nu degrees of freedom.
 3. A small fraction ε of the tracks are *outliers*, which follow a broad model that the caller
    supplies. This keeps a single unusual track from steering the fit.
 
@@ -21,8 +25,12 @@ A constant factor (2π)^(-n/2) is left out. The *responsibility* of a component 
 term in this sum, divided by the sum: the posterior probability that the track belongs to it.
 
 The *objective* that `optimise.py` maximises is the sum of the tracks' log-likelihoods, plus weak
-Gaussian priors, less N (Σ_c π_c - 1) for N tracks. This last term is a Lagrange multiplier: it
-makes the best weights sum to the fraction of tracks that are not outliers, with no constraint.
+Gaussian priors, less N (Σ_c π_c - 1) for N tracks. This last term takes the place of a constraint
+on the weights, with N as its Lagrange multiplier. If N_c is the sum of component c's
+responsibilities, the derivative with respect to π_c is N_c / π_c - N, which vanishes at
+π_c = N_c / N. So the best weights sum to the fraction of tracks that are not outliers.
+
+`components.Parameters` lists all the parameters.
 """
 
 from itertools import accumulate, pairwise
@@ -41,15 +49,18 @@ _MAX_COMPONENTS = 6
 _OUTLIER_FRACTION = 1e-3
 
 # The standard deviations of the weak priors, which are centred on zero.
-# Where the tracks cannot tell blur from noise, this one picks the full exposure of most cameras.
+# The exposure reduction runs from 0 at full exposure to 1 at none. Where the tracks cannot tell
+# blur from noise, its prior picks the full exposure of most cameras.
 _EXPOSURE_REDUCTION_PRIOR = 0.7
-# This one is for the logarithm of each axis's factor, on the motion and on the noise.
+# Each axis has one factor on the motion's variance, and one on the noise variance. This prior is
+# for their logarithms.
 _AXIS_FACTOR_PRIOR = 1.0
 
 # These limits only keep the arithmetic finite.
 _LOG_VARIANCE_LIMITS = (-25, 25)
 _LOG_MOTION_FACTOR_LIMITS = (-9, 9)
 _LOG_NOISE_FACTOR_LIMITS = (-6, 6)
+# The weights are not normalised, so one may exceed 1 on the way to the optimum.
 _WEIGHT_LIMITS = (1e-9, 2)
 # At the least dispersion, a component is as good as Gaussian. From 0.5 on, the scale s would have
 # an infinite variance.
@@ -99,6 +110,8 @@ class Mixture:
     Parameters
     ----------
     table : LikelihoodTable
+        Each track's Q and log det C on a grid of shapes, exposures and noise levels. The tracks
+        themselves are `table.pooled`.
     camera : Camera
     outlier_log_likelihoods : ndarray, shape (n_tracks,), optional
         Each track's log-likelihood under the broad model. Without it, there are no outliers.
@@ -118,11 +131,11 @@ class Mixture:
     ) -> None:
         self.table = table
         self.camera = camera
-        self.n_data = table.pooled.n_data.sum(axis=0)
+        self.n_data = table.pooled.n_data.sum(axis=0)  # from shape (dim, n_tracks)
         self.n_tracks = len(self.n_data)
 
-        # A mixture would mistake the non-Gaussian steps of a swimmer for differences between
-        # tracks, so such a motion asks for a single component.
+        # A mixture would mistake the non-Gaussian steps of a self-propelled particle for
+        # differences between tracks. Such a motion sets `one_size`, to get a single component.
         if table.motion.one_size:
             n_components = 1
             outlier_log_likelihoods = None
@@ -138,10 +151,12 @@ class Mixture:
         # Gamma functions are slow, so they are computed once for each distinct length of track.
         self._distinct_half_n, self._length_index = np.unique(self.n_data / 2, return_inverse=True)
 
-        limits = _parameter_limits(table, camera, n_components)
-        self.limits = np.vstack(limits)
-        ends = accumulate((len(rows) for rows in limits), initial=0)
-        self._slices = [slice(start, stop) for start, stop in pairwise(ends)]
+        # Each field of `Parameters` is a group, which takes up one slice of the parameter vector.
+        limits_by_group = _parameter_limits(table, camera, n_components)
+        self.limits = np.vstack(limits_by_group)
+        group_sizes = [len(limits) for limits in limits_by_group]
+        group_edges = accumulate(group_sizes, initial=0)
+        self._slices = [slice(start, stop) for start, stop in pairwise(group_edges)]
 
         self.prior_precisions = np.zeros(len(self.limits))
         views = self.unpack(self.prior_precisions)
@@ -165,8 +180,9 @@ class Mixture:
 
         # Compute log(π_c t_c). It and the other arrays have shape (n_tracks, n_components).
         exponent = nu + self.n_data[:, None] / 2
-        misfit = components.squares.sum(axis=0) / (2 * nu)  # Q / (2 nu)
-        log_base = np.log1p(misfit)
+        quadratic_forms = components.squares.sum(axis=0)  # Q, summed over the spatial axes
+        misfit = quadratic_forms / (2 * nu)
+        log_base = np.log1p(misfit)  # The last factor of t_c is base^-exponent.
         log_constant, constant_slope = self._log_constant(nu)
         log_terms = -exponent * log_base - components.log_dets / 2
         log_terms += log_constant + np.log(parameters.weights)
@@ -176,15 +192,21 @@ class Mixture:
         prior_penalty = self.prior_precisions @ vector**2 / 2
         objective = track_log_likelihoods.sum() - (weight_penalty + prior_penalty)
 
+        # Given the track and its component, 1 / s has a gamma distribution with this rate, and with
+        # `exponent` as its shape parameter. The posterior means of 1 / s and of s follow.
+        posterior_rate = nu * (1 + misfit)
+        mean_inverse_scales = exponent / posterior_rate
+        mean_scales = posterior_rate / (exponent - 1)
+
         # The gradients of the log(π_c t_c) add, weighted by the responsibilities. As a function
         # of C, log t_c varies as -(E[1/s] Q + log det C) / 2, with E the posterior mean.
-        mean_inverse_scales = exponent / (nu * (1 + misfit))
         gradient = components.gradient(
             square_weights=responsibilities * mean_inverse_scales, log_det_weights=responsibilities
         )
         slopes_in_nu = constant_slope - log_base + mean_inverse_scales * misfit
+        # The dispersion is 1 / nu, so the chain rule gives a factor of -nu².
         gradient.dispersion[:] = -np.vdot(responsibilities, slopes_in_nu) * nu**2
-        n_members = np.ones(self.n_tracks) @ responsibilities
+        n_members = np.ones(self.n_tracks) @ responsibilities  # N_c
         gradient.weights[:] = n_members / parameters.weights - self.n_tracks
 
         return Evaluation(
@@ -193,7 +215,7 @@ class Mixture:
             gradient=np.concatenate(gradient) - self.prior_precisions * vector,
             track_log_likelihoods=track_log_likelihoods,
             responsibilities=responsibilities,
-            scales=nu * (1 + misfit) / (exponent - 1),
+            scales=mean_scales,
         )
 
     def _log_constant(self, nu: float) -> tuple[Array, Array]:
@@ -219,6 +241,7 @@ class Mixture:
 def _parameter_limits(table: LikelihoodTable, camera: Camera, n_components: int) -> Parameters:
     """Return the limits of each group of parameters, as an array of shape (n_in_group, 2)."""
     pooled = table.pooled
+    n_tracks = len(pooled.rows)
     fixed_at_zero = (0, 0)
 
     # The shape cannot leave the table.
@@ -228,6 +251,7 @@ def _parameter_limits(table: LikelihoodTable, camera: Camera, n_components: int)
     if camera.noise is None:
         noise_variance = (0.0, np.inf)
     else:
+        # The fit measures lengths in `length_unit`, which is the size of a typical step.
         known_variance = (camera.noise / pooled.length_unit) ** 2
         noise_variance = (known_variance, known_variance)
 
@@ -241,7 +265,7 @@ def _parameter_limits(table: LikelihoodTable, camera: Camera, n_components: int)
     # A track's scale multiplies its noise too, so it must stay at 1 if a noise above zero is given.
     # It is not needed if every track can have a component to itself.
     may_scale_noise = camera.noise is None or camera.noise == 0
-    if may_scale_noise and 1 < n_components < len(pooled.rows):
+    if may_scale_noise and 1 < n_components < n_tracks:
         dispersion = (_MIN_DISPERSION, _MAX_DISPERSION)
     else:
         dispersion = (_MIN_DISPERSION, _MIN_DISPERSION)
