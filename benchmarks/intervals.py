@@ -1,50 +1,97 @@
-"""How often the default intervals hold the truth: ``python -m benchmarks.intervals``."""
+"""How often the default intervals of `fit_fbm` and `pool_fbm` contain the true exponent.
+
+Usage: ``python -m benchmarks.intervals``
+
+The tracks are two-dimensional FBM. Localisation errors are in units of one increment.
+"""
 
 from itertools import product
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.random import Generator
 
 import anodiff
 
-RNG = np.random.default_rng(2027)
+SEED = 2027
+
+# Positions are simulated this many times per frame if the camera blurs them.
+SUBSTEPS = 16
+
+# Each camera is a set of arguments of `anodiff.observe`.
+Camera = dict[str, float]
 
 
-def film(alpha: Any, n_points: int, noise: float, exposure: float, missing: float = 0) -> Any:
-    substeps = 16 if exposure else 1
-    fine = anodiff.simulate("fbm", alpha, substeps * n_points, dim=2, rng=RNG)
-    fine /= substeps ** (alpha[:, None, None] / 2)
-    camera = {"noise": noise, "exposure": exposure, "missing": missing, "substeps": substeps}
-    return anodiff.observe(fine, rng=RNG, **camera)[:, :n_points]
+def cameras() -> list[Camera]:
+    """Return nine combinations of localisation error and exposure, and one camera with gaps."""
+    combinations = product((0, 0.5, 1), (0, 0.5, 1))
+    without_gaps = [{"noise": noise, "exposure": exposure} for noise, exposure in combinations]
+    return [*without_gaps, {"noise": 0.5, "exposure": 0.5, "missing": 0.2}]
 
 
-def single_tracks(n_points: int, *camera: float, n_tracks: int = 600) -> dict[str, float]:
-    alpha = np.linspace(0.2, 1.8, n_tracks)
-    fits, brownian = (anodiff.fit_fbm(film(a, n_points, *camera)) for a in (alpha, alpha**0))
+def simulate_fbm(alphas: np.ndarray, n_points: int, camera: Camera, rng: Generator) -> np.ndarray:
+    """Return one track for each exponent, with shape (n_tracks, n_points, 2)."""
+    substeps = SUBSTEPS if camera["exposure"] else 1
+    paths = anodiff.simulate("fbm", alphas, substeps * n_points, dim=2, rng=rng)
+    paths /= substeps ** (alphas[:, None, None] / 2)
+    tracks = anodiff.observe(paths, substeps=substeps, rng=rng, **camera)
+    return tracks[:, :n_points]
+
+
+def score_single_tracks(
+    n_points: int, camera: Camera, rng: Generator, n_tracks: int = 600
+) -> dict[str, float]:
+    """Score `fit_fbm` on tracks with a range of exponents, and on Brownian tracks."""
+    alphas = np.linspace(0.2, 1.8, n_tracks)
+    fits = anodiff.fit_fbm(simulate_fbm(alphas, n_points, camera, rng))
+    brownian_fits = anodiff.fit_fbm(simulate_fbm(np.ones(n_tracks), n_points, camera, rng))
+
+    covers = (fits["alpha_low"] <= alphas) & (fits["alpha_high"] >= alphas)
+    excludes_one = (brownian_fits["alpha_low"] > 1) | (brownian_fits["alpha_high"] < 1)
+    has_note = fits["note"] != ""
+    widths = fits["alpha_high"] - fits["alpha_low"]
     return {
         "points": n_points,
-        "cover": (fits["alpha_low"].le(alpha) & fits["alpha_high"].ge(alpha)).mean(),
-        "Brownian, exclude 1": (brownian["alpha_low"].gt(1) | brownian["alpha_high"].lt(1)).mean(),
-        "false notes": fits["note"].ne("").mean(),
-        "width": (fits["alpha_high"] - fits["alpha_low"]).mean(),
+        "cover": covers.mean(),
+        "Brownian, exclude 1": excludes_one.mean(),
+        "false notes": has_note.mean(),
+        "width": widths.mean(),
     }
 
 
-def pooled(alpha: float) -> dict[str, float]:
-    sizes = np.sqrt(10 ** RNG.uniform(-0.5, 0.5, (2000, 1, 1)))
-    full = anodiff.observe(sizes * film(np.full(2000, alpha), 20, 0, 0), noise=0.5, rng=RNG)
-    row = anodiff.pool_fbm([t[:n] for t, n in zip(full, RNG.integers(5, 21, 2000), strict=True)])
-    fit = row.iloc[0]
-    covers = fit["alpha_low"] < alpha < fit["alpha_high"]
-    notes = {"undecided": fit["motion"] == "undecided"}
-    notes["false notes"] = fit["findings"] not in ("", "close_rivals")
-    notes["called ordinary"] = fit["motion"] not in ("fbm", "undecided") and abs(alpha - 1) > 0.1
-    return {"MAE": abs(fit["alpha"] - alpha), "cover": covers, **notes}
+def simulate_short_tracks(alpha: float, rng: Generator, n_tracks: int = 2000) -> list[np.ndarray]:
+    """Simulate tracks of 5 to 20 points, whose diffusivities span a factor of ten."""
+    step_sizes = np.sqrt(10 ** rng.uniform(-0.5, 0.5, (n_tracks, 1, 1)))
+    paths = simulate_fbm(np.full(n_tracks, alpha), 20, {"noise": 0, "exposure": 0}, rng)
+    tracks = anodiff.observe(step_sizes * paths, noise=0.5, rng=rng)
+    lengths = rng.integers(5, 21, n_tracks)
+    return [track[:length] for track, length in zip(tracks, lengths, strict=True)]
+
+
+def score_pooled_fit(alpha: float, rng: Generator) -> dict[str, float]:
+    """Score `pool_fbm` on one data set of short tracks."""
+    fit = anodiff.pool_fbm(simulate_short_tracks(alpha, rng)).iloc[0]
+    is_clearly_anomalous = abs(alpha - 1) > 0.1
+    return {
+        "MAE": abs(fit["alpha"] - alpha),
+        "cover": fit["alpha_low"] < alpha < fit["alpha_high"],
+        "undecided": fit["motion"] == "undecided",
+        "false notes": fit["findings"] not in ("", "close_rivals"),
+        "called ordinary": is_clearly_anomalous and fit["motion"] not in ("fbm", "undecided"),
+    }
+
+
+def main() -> None:
+    rng = np.random.default_rng(SEED)
+    rows = []
+    for n_points, camera in product((20, 100, 1000), cameras()):
+        rows.append(score_single_tracks(n_points, camera, rng))
+    range_over_cameras = pd.DataFrame(rows).groupby("points").agg(["min", "max"])
+    print(range_over_cameras.round(3).to_string())
+
+    rows = [score_pooled_fit(alpha, rng) for alpha in np.linspace(0.3, 1.7, 100)]
+    print(pd.DataFrame(rows).mean().round(3).to_string())
 
 
 if __name__ == "__main__":
-    cameras = [*product((0, 0.5, 1), (0, 0.5, 1)), (0.5, 0.5, 0.2)]
-    table = pd.DataFrame(single_tracks(n, *camera) for n in (20, 100, 1000) for camera in cameras)
-    print(table.groupby("points").agg(["min", "max"]).round(3).to_string())
-    print(pd.DataFrame(map(pooled, np.linspace(0.3, 1.7, 100))).mean().round(3).to_string())
+    main()

@@ -38,7 +38,7 @@ def test_untidy_experiments_of_another_simulator_land_on_the_right_side(rng):
 
 
 def test_the_candidates_hold_every_motion_and_the_fit_is_that_of_fit_motion(rng):
-    found = anodiff.identify(tracks := simulate_data_set("well", True, rng, share=0.4)[0])
+    found = anodiff.identify(tracks := simulate_data_set("well", True, rng, track_fraction=0.4)[0])
     table = found.candidates
     assert len(table) == 12 and table.probability.sum() == pytest.approx(1, abs=0.02)
     assert table.index[0] == table.support.idxmax() == "confined"
@@ -125,7 +125,7 @@ def test_the_interval_of_a_levy_walk_allows_for_short_tracks(rng):
 
 def test_a_film_of_two_kinds_gets_shares_and_each_track_its_own(rng):
     parts = [
-        simulate_data_set(kind, True, rng, share=share)[0]
+        simulate_data_set(kind, True, rng, track_fraction=share)[0]
         for kind, share in (("well", 0.6), ("directed", 0.4))
     ]
     found = anodiff.identify(np.concatenate(parts))
@@ -171,7 +171,7 @@ def test_little_data_claims_nothing(n_tracks, n_points, dim, spoil, seed):
 @settings(max_examples=4)
 @given(st.floats(-9, 9))
 def test_the_unit_of_length_does_not_matter(power):
-    tracks = simulate_data_set("well", True, np.random.default_rng(0), share=0.2)[0]
+    tracks = simulate_data_set("well", True, np.random.default_rng(0), track_fraction=0.2)[0]
     plain, scaled = (anodiff.identify(t).parameters.value for t in (tracks, tracks * 10**power))
     assert np.allclose(scaled / plain, 10 ** (power * np.array([1, 0, 2, 1])), rtol=0.01)
 

@@ -15,7 +15,7 @@ from benchmarks.untidy import simulate_hop_diffusion
 def test_intervals_cover_and_are_not_idle(rng):
     rows = []
     for kind in ["brownian", "well", "directed", "persistent, diffusing", "fbm"] * 8:
-        tracks, truth = simulate_data_set(kind, True, rng, share=0.2)
+        tracks, truth = simulate_data_set(kind, True, rng, track_fraction=0.2)
         table = anodiff.fit_motion(tracks, MOTION.get(kind, kind)).parameters
         rows.append(table.assign(truth=pd.Series(truth)).dropna())
     table = pd.concat(rows)
@@ -54,7 +54,7 @@ def test_tumbles_are_not_taken_for_noise():
 
 
 def test_fences_give_their_spacing_and_the_long_time_diffusivity(rng):
-    tracks = simulate_hop_diffusion(rng, (60, 400 * 8, 2), side=5, passes=0.01)[:, ::8]
+    tracks = simulate_hop_diffusion(rng, (60, 400 * 8, 2), side=5, p_crossing=0.01)[:, ::8]
     far = np.mean((tracks[:, 100:] - tracks[:, :-100]) ** 2)
     near = np.mean((tracks[:, 30:] - tracks[:, :-30]) ** 2)
     fit = anodiff.fit_motion(anodiff.observe(tracks, noise=0.2, rng=rng), "hindered", dt=0.1)
