@@ -235,7 +235,8 @@ def _draw_replicates(
     ax.set(title=title, ylabel=unit or WORDING[first["quantity"]].name)
     ax.set_xlim(-0.6, len(names) - 0.4)
 
-    lowest, highest = table["value"].min(), table["value"].max()
+    lowest = table["value"].min()
+    highest = table["value"].max()
     spans_decades = lowest > 0 and highest > MIN_RATIO_FOR_LOG_AXIS * lowest
     if spans_decades and first["quantity"] not in DIFFERENCES:
         logarithmic(ax, "y")
@@ -311,7 +312,8 @@ def _draw_paths_side_by_side(ax: Axes, table: pd.DataFrame, units: Units) -> Non
     n_columns = int(np.ceil(np.sqrt(1.3 * len(paths))))  # the axes are wider than they are high
 
     for place, ((colour, _), path) in enumerate(paths):
-        x, y = path["x"].to_numpy(), path["y"].to_numpy()
+        x = path["x"].to_numpy()
+        y = path["y"].to_numpy()
         if np.isnan(y).all():  # a track with one coordinate is drawn against time
             y = x
             x = spacing * np.linspace(-0.4, 0.4, len(y))

@@ -273,11 +273,11 @@ def test_an_open_question_is_called_open():
 
 def test_many_conditions_are_compared_with_the_first(fbm_table):
     movies = {}
-    for index, (name, size) in enumerate((("a", 1), ("b", 1), ("c", 0.2))):
+    for index, (name, size) in enumerate((("a", 1), ("b", 1), ("c", 0.2), ("d", 0.1))):
         movies[name] = [fbm_table(size=size, seed=3 * index + seed) for seed in range(3)]
     page = save_and_read(anodiff.analyze(movies, dt=1, motion="brownian", noise=0))
 
-    assert page.h1.get_text() == "Compared with “a”, “c” shows slower diffusion."
+    assert page.h1.get_text() == "Compared with “a”, “c” and “d” show slower diffusion."
     assert "From b to c" in page.main.get_text()
 
 

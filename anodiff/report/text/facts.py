@@ -293,6 +293,12 @@ class Experiment:
         return [pair for pair in self.pairs if pair.first is self.pairs[0].first]
 
     @property
+    def differing_from_reference(self) -> list[list[Pair]]:
+        """The reference pairs that differ, in groups that differ in the same way."""
+        differing = [pair for pair in self.reference_pairs if pair.differences]
+        return list(group_by(differing, lambda pair: tuple(pair.differences)).values())
+
+    @property
     def replicate_nouns(self) -> list[str]:
         """What the means were taken over, such as ["day"]. It is empty with no replicates."""
         rows = [amount.row for amount in self.amounts if amount.row["n_replicates"] > 1]
@@ -348,8 +354,20 @@ class Experiment:
     @property
     def limits_of_design(self) -> list[str]:
         """The comparisons' notes, such as that there is only one day, in the report's nouns."""
-        notes = distinct(change.row["note"] for change in self.changes if change.row["note"])
-        return [re.sub(r"\w+", lambda word: self.noun(word[0]), note) for note in notes]
+        counts = Counter(change.row["note"] for change in self.changes if change.row["note"])
+        notes = []
+        for note, count in counts.items():
+            text = re.sub(r"\w+", lambda word: self.noun(word[0]), note)
+            if count < len(self.changes):
+                text = f"Some of the comparisons have a limitation. {text}"
+            notes.append(text)
+        return notes
+
+    @property
+    def paired_by(self) -> list[str]:
+        """The replicates that any paired test matched between conditions, such as ["day"]."""
+        rows = [change.row for change in self.changes if change.row["test"] == "paired"]
+        return distinct(self.noun(row["level"]) for row in rows)
 
     @property
     def exclusions(self) -> list[Row]:
@@ -514,7 +532,8 @@ def _story_of(condition: ConditionFacts) -> Hashable:
 
 
 def _percent_range(probabilities: list[float]) -> str:
-    lowest, highest = percent(min(probabilities)), percent(max(probabilities))
+    lowest = percent(min(probabilities))
+    highest = percent(max(probabilities))
     if lowest == highest:
         return lowest
     if highest.startswith("over"):
