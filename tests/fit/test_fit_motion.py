@@ -131,13 +131,17 @@ def test_a_focal_depth_is_used_for_states_and_refused_for_other_motions(rng):
     assert fitted.value["bound_fraction"] < uncorrected.value["bound_fraction"] - 0.03
 
 
-def test_the_interval_of_fbm_is_widened_for_a_diffusivity_that_switches():
-    made = anodiff.simulate_experiment("fbm_switching", n_tracks=200, n_points=100, dim=2, rng=3)
-    widened = anodiff.fit_motion(made.tracks, "fbm").parameters.loc["alpha"]
-    likelihood = fit_gaussian(prepare(made.tracks), "fbm", Camera()).parameters.loc["alpha"]
+def test_the_interval_of_fbm_is_widened_for_a_diffusivity_that_switches(rng):
+    steps = np.diff(anodiff.simulate("fbm", 0.6, 100, n_tracks=150, dim=2, rng=rng), axis=1)
+    is_slow = np.cumsum(rng.random((150, 100, 1)) < 0.1, axis=1) % 2 == 1
+    paths = np.cumsum(np.where(is_slow, 0.25, 1) * steps, axis=1)
+    tracks = anodiff.observe(paths, noise=0.1, rng=rng)
+
+    widened = anodiff.fit_motion(tracks, "fbm").parameters.loc["alpha"]
+    likelihood = fit_gaussian(prepare(tracks), "fbm", Camera()).parameters.loc["alpha"]
     assert widened.value == pytest.approx(likelihood.value)
-    assert widened.high - widened.low > 1.3 * (likelihood.high - likelihood.low)
-    assert widened.low < made.alpha < widened.high
+    assert widened.high - widened.low > 2 * (likelihood.high - likelihood.low)
+    assert widened.low < 0.6 < likelihood.low
 
 
 def test_a_diffusing_trap_gives_its_relaxation_time(rng):
