@@ -26,7 +26,7 @@ from anodiff.fit.states.estimate import (
     fit_model,
     with_enough_nodes,
 )
-from anodiff.fit.states.laws import DIRECTED_ALPHA, alpha_from_shape
+from anodiff.fit.states.laws import DIRECTED_ALPHA, LAWS, alpha_from_shape
 from anodiff.fit.states.model import SPREADS, Model
 from anodiff.fit.states.steps import Steps
 from anodiff.tracks.findings import Finding
@@ -328,12 +328,23 @@ def _with_law(model: Model, state: int, law: str) -> Model:
     """Make one state a "trap" or a "run", with starting values for that law."""
     laws = model.laws.copy()
     laws[state] = law
-    model = replace(model, laws=laws)
-
-    model = model.with_value("shape_sd", 0, free=False, state=state)
+    changed = replace(model, laws=laws).with_value("shape_sd", 0, free=False, state=state)
     if law == "run":
-        return model.with_value("sqrt_turning_rate", START_SQRT_TURNING_RATE, state=state)
-    return model.with_value("shape", START_TRAP_SHAPE, state=state)
+        return changed.with_value("sqrt_turning_rate", START_SQRT_TURNING_RATE, state=state)
+    changed = changed.with_value("shape", START_TRAP_SHAPE, state=state)
+
+    # Blur hides most of a step of very subdiffusive FBM, but little of a trap's. So the variance is
+    # rescaled to keep the measured step the same, or the trap would start far from its optimum.
+    variance = np.sinh(model.get("asinh_variance")[state])
+    variance *= _blurred_step(model, state) / _blurred_step(changed, state)
+    return changed.with_value("asinh_variance", np.arcsinh(variance), state=state)
+
+
+def _blurred_step(model: Model, state: int) -> float:
+    """Return the variance of a state's step with blur, as a fraction of its variance without."""
+    msd = LAWS[model.laws[state]]
+    exposure = model.get("exposure").item()
+    return msd(np.ones(1), model.get("shape")[[state]], exposure).item()
 
 
 def _law_is_evident(model: Model, state: int, steps: Steps) -> bool:
