@@ -21,9 +21,10 @@ _MOTION_OF_STATE = {"bound": "immobile", "trapped": "confined", "running": "dire
 def motion_fractions(motion: str, fit: MotionFit) -> pd.Series:
     """Return the fraction of the particles with each motion, with the largest first."""
     fractions = {}
-    if motion == "states" and fit.states is not None:
-        occupancies = fit.states.states["share"]
-        fractions = occupancies.groupby(_motions_of_states(fit.states)).sum().to_dict()
+    states = _resolved_states(motion, fit)
+    if states is not None:
+        occupancies = states.states["share"]
+        fractions = occupancies.groupby(_motions_of_states(states)).sum().to_dict()
     elif motion in NAMES:
         fractions = {motion: 1.0}
     return pd.Series(fractions, name="share", dtype=float).sort_values(ascending=False)
@@ -36,8 +37,9 @@ def track_table(
     tracks = fitter.tracks
     by_motion = np.full((len(tracks), len(MOTIONS)), np.nan)
     labels = np.full(len(tracks), None)
-    if motion == "states" and fit.states is not None:
-        by_motion = _time_in_each_motion(fit.states)
+    states = _resolved_states(motion, fit)
+    if states is not None:
+        by_motion = _time_in_each_motion(states)
         has_label = ~np.isnan(by_motion[:, 0])
         labels[has_label] = np.array(list(MOTIONS))[by_motion[has_label].argmax(axis=1)]
     elif fitter.has_enough_steps:
@@ -60,6 +62,13 @@ def track_table(
         **tracks.note_columns(fitter.exclusion_codes, MIN_POINTS),
         diffusivity_unit=tracks.calibration.unit("{space}^2/{time}"),
     )
+
+
+def _resolved_states(motion: str, fit: MotionFit) -> States | None:
+    """Return the states of a mixture, unless its fit could not separate two of them."""
+    if motion != "states" or fit.states is None or len(fit.states.states) < 2:
+        return None
+    return fit.states
 
 
 def _motions_of_states(states: States) -> Array:

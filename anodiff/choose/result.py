@@ -80,7 +80,8 @@ class Identification:
     tracks : DataFrame
         A row per track. Its ``motion`` and the probabilities ``p_immobile`` to ``p_hindered`` come
         from the chosen model. So they are the same for all tracks, unless the model is a mixture of
-        states: then they give the fraction of the track's time in states of each motion. The
+        states: then they give the fraction of the track's time in states of each motion. (If the
+        fit cannot separate the states, every track's motion is "states".) The
         track's own ``diffusivity``, with ``_low`` and ``_high``, is the D of the chosen ordinary
         motion, or else of Brownian motion.
     shares : Series
