@@ -1,21 +1,44 @@
 """Summary statistics of a whole data set, for simulation-based inference (Cranmer et al. 2020).
 
-The network of `identify` reads all these statistics, and the goodness-of-fit test compares some of
-them between real and simulated tracks. None depends on the unit of length.
+The neural network with which `identify` tells the models of motion apart (see `network`) reads all
+these statistics. The goodness-of-fit test compares some of them between real and simulated tracks.
+None depends on the unit of length.
 
 Each track is cut into *blocks* of about 128 frames, so a short track is one block. Every statistic
 is a ratio estimator over the blocks b,
 
     R = sum(numerator[b]) / sum(denominator[b]),
 
-and the scatter of the residuals, numerator[b] - R * denominator[b], gives its standard error.
+and the scatter of the residuals, numerator[b] - R * denominator[b], gives its standard error by the
+delta method.
 
 Many statistics compare two *successive displacements* over a lag k: u = x(t + k) - x(t), and
 v = x(t + 2k) - x(t + k). Others use a *bounded size* s / (s + reference) in place of a squared
-length s. That lies between 0 and 1, so a single wrong link cannot dominate the sum.
+length s. That lies between 0 and 1, so one huge jump, as when a tracker links two different
+particles, cannot dominate the sum.
 
-To add a statistic, list it in `STATISTICS_BY_LAG` or `STATISTICS_WITHOUT_LAG`, and return it from
-the function for its family. The network's inputs follow `INDEX`, so it must then be retrained.
+Terms
+-----
+slot
+    A place in the regular grid of times on which the tracks are laid out. Slots are one frame
+    apart, unless the tracks usually skip frames. Lags, ages and gaps are counted in slots.
+step
+    A displacement over a lag of 1.
+age
+    The time since the start of the track.
+size
+    The bounded size of a displacement, or of a block's mean squared displacement.
+contrast
+    A block's bounded size, rescaled to run from -1 to 1. It is 0 for a block of the reference size.
+
+Adding a statistic
+------------------
+1. List it in `STATISTICS_BY_LAG` or `STATISTICS_WITHOUT_LAG`.
+2. Return its two sums for each block, as a `_Ratio`, from one of the functions that `_ratios`
+   calls. For a function of u and v, check that `_FUNCTIONS_OF_PAIRS` maps the statistic to it.
+   If the statistic is not a ratio of two sums, first standardise the displacements by
+   `_Pairs.mean_squares`, as `_Pairs.sizes` does.
+3. Retrain the network, whose inputs follow `INDEX`.
 """
 
 from collections.abc import Callable, Collection
@@ -27,7 +50,7 @@ import numpy as np
 from anodiff.tracks import Tracks
 from anodiff.utils.validation import Array
 
-LAGS = (1, 2, 3, 4, 6, 8, 12, 16, 32, 64)  # in the usual interval between a track's points
+LAGS = (1, 2, 3, 4, 6, 8, 12, 16, 32, 64)  # in slots
 
 STATISTICS_BY_LAG = {
     # Does the motion turn back, or carry on?
@@ -76,7 +99,7 @@ _COLUMN = {key: column for column, key in enumerate(INDEX)}
 
 ENOUGH_POINTS = 32_000  # the most that the network saw in training; callers sample this many
 BLOCK_LENGTH = 128  # twice the longest lag, yet short enough to give one long track many blocks
-MAX_GAP = 12  # a longer gap starts a new track, so that the grid is not mostly empty
+MAX_GAP = 12  # in slots; a longer gap starts a new track, so that the grid is not mostly empty
 _TINY = 1e-300  # avoids division by zero, and is negligible in any unit
 
 
@@ -101,14 +124,17 @@ def summarise(tracks: Tracks, wanted: Collection[Key] = INDEX) -> Summaries:
     variances = np.full(len(INDEX), np.nan)
     counts = np.zeros(len(INDEX))
 
-    for key, (numerators, denominators) in _ratios(_to_grid(tracks), set(wanted)).items():
+    ratios = _ratios(_to_grid(tracks), set(wanted))
+    for key, (numerators, denominators) in ratios.items():
         n_blocks = np.count_nonzero(denominators)
         total = denominators.sum()
         if total > _TINY:
             column = _COLUMN[key]
             values[column] = numerators.sum() / total
-            residuals = (numerators - values[column] * denominators) * (n_blocks / total)
-            variances[column] = residuals @ residuals / n_blocks
+            # A block's influence on the ratio is its residual over the mean denominator.
+            residuals = numerators - values[column] * denominators
+            influences = residuals * (n_blocks / total)
+            variances[column] = influences @ influences / n_blocks
             counts[column] = n_blocks
     return Summaries(values, variances, counts)
 
@@ -128,6 +154,7 @@ class _Grid(NamedTuple):
     def with_points_at(self, starts: Array, *offsets: int) -> Array:
         """Return those slots whose track has a point at each of these offsets from the slot."""
         starts = starts[self.remaining[starts] >= max(offsets)]
+        # The sum is NaN if any one of the points is missing.
         total = sum(self.positions[0].take(starts + offset) for offset in offsets)
         return starts[np.isfinite(total)]
 
@@ -137,11 +164,18 @@ class _Grid(NamedTuple):
 
 
 def _to_grid(tracks: Tracks) -> _Grid:
+    """Give each point a slot, and group the slots into blocks.
+
+    A track is split at each long gap, and at each cut (a link that is not to be used as a step).
+    """
     tracks, _ = tracks.split_at_cuts()
     times = np.round(tracks.ages() / _usual_interval(tracks)).astype(int)
     intervals = np.diff(times, prepend=0)
     starts_track = (np.diff(tracks.track_index, prepend=-1) != 0) | (intervals > MAX_GAP)
-    slots = np.where(starts_track, 1, intervals).cumsum() - 1
+
+    # Each track begins in the slot after the end of the previous track.
+    slots_advanced = np.where(starts_track, 1, intervals)
+    slots = slots_advanced.cumsum() - 1
 
     n_slots = slots.max(initial=-1) + 1
     positions = np.full((tracks.positions.shape[1], n_slots), np.nan)
@@ -184,10 +218,13 @@ class _Steps:
         self.mean_squares = grid.sum_by_block(starts, self.squares) / self.counts.clip(min=1)
         self.sorted_mean_squares = np.sort(self.mean_squares[self.counts > 0])
         n_blocks = len(self.sorted_mean_squares)
+        # A block's rank is the fraction of the blocks that have a smaller mean squared step.
         self.ranks = self.sorted_mean_squares.searchsorted(self.mean_squares) / n_blocks
         self.weights = _block_weights(self.mean_squares, self.sorted_mean_squares[n_blocks // 2])
 
-        # These have a value for each step: its bounded size, against two references.
+        # These have a value for each step: its bounded size, against two references. The first
+        # removes the differences between blocks. The second keeps them, by including the mean over
+        # all blocks, and its own block's term stops a fast block's sizes from all being near 1.
         own_mean_square = self.mean_squares[grid.block[starts]]
         self.sizes = _bounded_size(self.squares, own_mean_square)
         self.overall_sizes = _bounded_size(self.squares, own_mean_square + 2 * self.squares.mean())
@@ -221,8 +258,8 @@ class _Pairs:
         self.second_squares = _dot(self.second, self.second)
 
         products = _dot(self.first, self.second)
-        lengths = np.sqrt(self.first_squares) * np.sqrt(self.second_squares)
-        self.cosines = products / (lengths + _TINY)
+        length_products = np.sqrt(self.first_squares) * np.sqrt(self.second_squares)
+        self.cosines = products / (length_products + _TINY)
 
         # These arrays have a value for each block.
         self.counts = self.grid.sum_by_block(starts)
@@ -259,7 +296,7 @@ def _ratios(grid: _Grid, wanted: set[Key]) -> dict[Key, _Ratio]:
     ratios = _ageing(steps) | _differences_between_blocks(steps) | _design(steps)
 
     for lag in LAGS:
-        if _DISTANT_STATISTICS.intersection(key[:2] for key in wanted if key[2] == lag):
+        if any((family, name, lag) in wanted for family, name in _DISTANT_STATISTICS):
             ratios |= _distant_steps(steps, lag)
         functions = [
             function
@@ -268,18 +305,22 @@ def _ratios(grid: _Grid, wanted: set[Key]) -> dict[Key, _Ratio]:
         ]
         if not functions:
             continue
-        # Pairs that overlap by more than this would add time, but hardly any information.
+        # Pairs start about a third of a lag apart. Closer ones would take time, and would overlap
+        # too much to add information.
         candidates = np.arange(0, n_slots, max(lag // 3, 1))
         starts = grid.with_points_at(candidates, 0, lag, 2 * lag)
         if len(starts):
             pairs = _Pairs(steps, starts, lag)
-            for function in dict.fromkeys(functions):
+            for function in dict.fromkeys(functions):  # each function once, in order
                 ratios |= function(pairs)
     return ratios
 
 
 def _correlation(pairs: _Pairs) -> dict[Key, _Ratio]:
-    """Return the correlation of u and v. For FBM it is 2^(α - 1) - 1 at every lag."""
+    """Return the correlation of u and v.
+
+    For fractional Brownian motion with the anomalous exponent α, it is 2^(α - 1) - 1 at every lag.
+    """
     ratio = _Ratio(pairs.product_sums * pairs.weights, pairs.square_sums * pairs.weights)
     return {("memory", "correlation", pairs.lag): ratio}
 
@@ -302,7 +343,11 @@ def _other_memory(pairs: _Pairs) -> dict[Key, _Ratio]:
 
 
 def _turning(pairs: _Pairs) -> dict[Key, _Ratio]:
-    """Return the mean of u × v in the xy plane, and the excess of cos² over its isotropic mean."""
+    """Return two measures of the turn from u to v.
+
+    The "cross product" is the mean of u × v in the xy plane, over the mean squared displacement.
+    The "collinearity" is the excess of the squared cosine of the angle over its isotropic mean.
+    """
     first, second, lag = pairs.first, pairs.second, pairs.lag
     dim = len(first)
     if dim == 1:
@@ -321,7 +366,10 @@ def _mixture(pairs: _Pairs) -> dict[Key, _Ratio]:
     """Return measures of how much the blocks differ, in their correlation and in their size."""
     counts = pairs.counts
     correlations = pairs.product_sums / (pairs.square_sums + _TINY)
-    deviations = correlations - correlations @ counts / counts.sum()
+    mean_correlation = correlations @ counts / counts.sum()
+    deviations = correlations - mean_correlation
+
+    # Cubing the ranks puts most of the weight on the fastest, or the slowest, quarter of blocks.
     fast_weights = counts * pairs.step_ranks**3
     slow_weights = counts * (1 - pairs.step_ranks) ** 3
 
@@ -331,6 +379,7 @@ def _mixture(pairs: _Pairs) -> dict[Key, _Ratio]:
     overall_sizes = _bounded_size(pairs.first_squares, pairs.first_squares.mean())
 
     first_sizes, second_sizes = pairs.sizes
+    # This weight is near 1 if u and v are both long for their block, and near 0 otherwise.
     both_long = (first_sizes * second_sizes) ** 2
 
     by_name = {
@@ -411,7 +460,7 @@ def _ageing(steps: _Steps) -> dict[Key, _Ratio]:
     """Compare the sizes of the steps at each age with the mean size in their own track."""
     grid, starts = steps.grid, steps.starts
     track = np.cumsum(grid.ages == 0)[starts]
-    ages = grid.ages[starts] + 1
+    ages = grid.ages[starts] + 1  # at the end of each step, so that the logarithm is finite
 
     def minus_track_mean(values: Array) -> Array:
         means = np.bincount(track, values) / np.bincount(track).clip(min=1)
@@ -421,6 +470,7 @@ def _ageing(steps: _Steps) -> dict[Key, _Ratio]:
     overall_sizes = minus_track_mean(steps.overall_sizes)
 
     ratios = {}
+    # Group g holds the ages above LAGS[g - 1], up to and including LAGS[g].
     age_group = np.searchsorted(LAGS, ages)
     for group, oldest in enumerate(LAGS):
         members = np.flatnonzero(age_group == group)
@@ -431,7 +481,8 @@ def _ageing(steps: _Steps) -> dict[Key, _Ratio]:
         ratios["ageing", "size against own block", oldest] = _Ratio(own_sums, counts)
         ratios["ageing", "size against all blocks", oldest] = _Ratio(overall_sums, counts)
 
-    # A stationary motion looks the same when it is played backwards, which flips this sign.
+    # The lateness is negative in the first half of a track, and positive in the second. Reversing
+    # time flips its sign, so the asymmetry averages to 0 if the steps are stationary.
     lateness = np.log(ages / grid.remaining[starts])
     asymmetry = grid.sum_by_block(starts, overall_sizes * lateness)
     ratios["ageing", "time asymmetry", 0] = _Ratio(asymmetry, steps.counts)
@@ -444,7 +495,15 @@ def _ageing(steps: _Steps) -> dict[Key, _Ratio]:
 
 
 def _differences_between_blocks(steps: _Steps) -> dict[Key, _Ratio]:
-    """Describe the distribution of the blocks' mean squared steps, and compare the axes."""
+    """Describe the distribution of the blocks' mean squared steps, and compare the axes.
+
+    With c for a block's contrast against the geometric mean of all blocks, the statistics are
+
+    - "skew of sizes": sum(c^3) / sum(c^2);
+    - "tails of sizes": sum(c^4) / sum(c^2);
+    - "size with length": the covariance of c with the log of the block's number of steps;
+    - "slowest axis": the smallest mean squared step along one axis, over the mean for all axes.
+    """
     has_steps = steps.counts > 0
     geometric_mean = np.exp(np.log(steps.sorted_mean_squares + _TINY).mean())
     contrasts = has_steps * (2 * _bounded_size(steps.mean_squares, geometric_mean) - 1)
@@ -485,5 +544,9 @@ def _bounded_size(squares: Array, reference: Array | float) -> Array:
 
 
 def _block_weights(mean_squares: Array, median: float) -> Array:
-    """Return weights that keep a few blocks with very large displacements from dominating."""
+    """Return weights that keep a few blocks with very large displacements from dominating.
+
+    Blocks far below the median get about equal weights. Far above it, the weight is inversely
+    proportional to the mean square, which bounds what the block adds to a sum of squares.
+    """
     return 1 / (mean_squares + 2 * (median + _TINY))

@@ -21,18 +21,25 @@ Terms
 -----
 law
     The form of a state's mean squared displacement (MSD): "fbm" for fractional Brownian motion,
-    "trap" for a harmonic well, or "run" for diffusion plus a velocity. See `laws`.
+    "trap" for a harmonic well, or "run" for diffusion plus a velocity. Each is scaled to be 1 at
+    a lag of one frame, before blur. The module `laws` has the formulas.
 shape
-    The law's one parameter. For "fbm" it is logit(alpha / 2), so that 0 is Brownian motion.
+    The law's one parameter. For "fbm" it is logit(alpha / 2), so that 0 is Brownian motion. For
+    "trap" it is the log of the relaxation time. For "run" it is the logit of the fraction of a
+    step's variance that is due to the velocity.
 spread
     Either of the two standard deviations between particles, `log_variance_sd` and `shape_sd`.
 state component
     One quadrature node of one state, with its own variance and shape.
 switch component
     A step during which the particle switches. There is one for each possible switch, and its MSD
-    is the mean of the two states' MSDs. Arrays over all components list these last.
+    is the mean of the two states' MSDs. Arrays over all components list these last, so that
+    n_components = n_state_components + n_switch_components.
+focal depth
+    The thickness of the layer in which particles can be seen. The user may give it.
 
-Times are in frames, lengths are in `Steps.length_unit`, and variances are for one axis.
+Times are in frames, and variances are for one axis. The unit of length is a typical step of the
+slowest motion in the data (`Steps.length_unit`), so the same bounds and priors suit any data set.
 
 Several methods take `values`, a parameter vector that is laid out like `Model.values`. It may have
 leading axes, so that many vectors (finite differences, or random draws) are evaluated at once.
@@ -58,7 +65,11 @@ MAX_NODE_DISTANCE = 3.1
 
 
 class Parameter(NamedTuple):
-    """A parameter's bounds, and its weak Gaussian prior. The prior mean is also its default."""
+    """A parameter's bounds, and its weak Gaussian prior.
+
+    The prior mean is also the default value. It may lie just outside the bounds, because a fit
+    clips its starting values.
+    """
 
     lower: float
     upper: float
@@ -92,7 +103,8 @@ OPTIONAL_STATE_PARAMETERS = {
 }
 STATE_PARAMETERS = BASIC_STATE_PARAMETERS | OPTIONAL_STATE_PARAMETERS
 
-# Every ordered pair of different states has one of these.
+# Every ordered pair of different states has one of these. The pairs are in the order of the
+# off-diagonal entries of a matrix, row by row: (0, 1), (0, 2), ..., (1, 0), (1, 2), ...
 PAIR_PARAMETERS = {
     # The square root of the rate of switching, per frame.
     "sqrt_rate": Parameter(lower=1e-4, upper=1.2, prior_mean=0, prior_sd=0.5),
@@ -105,7 +117,8 @@ SHARED_PARAMETERS = {
     # The fraction of a frame for which the shutter is open. A fitted exposure stays above zero,
     # where the blur of motion with a small exponent changes abruptly and would stall the fit.
     "exposure": Parameter(lower=0.02, upper=1, prior_mean=0.5, prior_sd=0.3),
-    # The probability that a switch falls well inside a step, and not between two steps.
+    # The probability that a switch gives a step that mixes both states (a switch component).
+    # Otherwise it falls between two steps, each of which belongs wholly to one state.
     "mid_step_probability": Parameter(lower=0, upper=1, prior_mean=0.7, prior_sd=0.3),
     # The log of the effective focal depth over the given one. Trackers bridge short excursions
     # out of focus, so tracks last longer than the given depth implies.
@@ -205,7 +218,8 @@ class Model:
         """Return a copy in which a parameter has this value, and is either free or fixed.
 
         If `state` is given, only that state's entry changes. Otherwise `value` and `free` are
-        broadcast over all entries with this name.
+        broadcast over all entries with this name. The changed entries become free unless `free` is
+        False, even if they were fixed before.
         """
         entries = np.flatnonzero(self.names == name)
         if state is not None:
@@ -218,8 +232,12 @@ class Model:
         return replace(self, values=new_values, free=new_free)
 
     def sorted_by_step_size(self) -> "Model":
-        """Return the same model with its states renumbered, from the shortest measured steps."""
-        one_frame_msd = self.msd(self.values[None], [1]).ravel()
+        """Return the same model with its states renumbered, from the shortest measured steps.
+
+        All the switching rates are free in the result.
+        """
+        one_vector = self.values[None]
+        one_frame_msd = self.msd(one_vector, lags=[1])[0, :, 0]
         measured_msd = one_frame_msd + 2 * self.noise_variances(self.values)
         order = np.argsort(self.quadrature.weights @ measured_msd)
 
@@ -305,6 +323,7 @@ class Model:
     @cached_property
     def component_states(self) -> Array:
         """The state to which each state component belongs, with shape (n_state_components,)."""
+        # A component's column of weights is zero except in the row of its own state.
         return self.quadrature.weights.argmax(axis=0)
 
     @property
@@ -315,7 +334,8 @@ class Model:
     def switches(self) -> tuple[Array, Array]:
         """The state before and the state after each switch component, as two arrays.
 
-        Any state may follow any other. A run may also follow itself, with a new velocity.
+        Any state may follow any other. A run may also follow itself, with a new velocity. The
+        rate of such turns comes from "sqrt_turning_rate", and is not part of `rates`.
         """
         is_possible = ~np.eye(self.n_states, dtype=bool)
         np.fill_diagonal(is_possible, self.laws == "run")
@@ -388,13 +408,15 @@ class Model:
         exposures = self.get("exposure", values)[:, 0] if blurred else np.zeros(len(values))
 
         # A law takes many shapes but only one exposure, so equal exposures are evaluated together.
-        unit_msd = np.empty((*shapes.shape, len(lags)))
+        msd_per_variance = np.empty((*shapes.shape, len(lags)))
         for exposure in set(exposures):
             for law in set(self.laws):
-                part = np.ix_(exposures == exposure, component_laws == law)
-                unit_msd[part] = LAWS[law](lags, shapes[part][..., None], exposure)
+                # Select the vectors with this exposure, and the components with this law.
+                selected = np.ix_(exposures == exposure, component_laws == law)
+                selected_shapes = shapes[selected][..., None]  # The new axis is for the lags.
+                msd_per_variance[selected] = LAWS[law](lags, selected_shapes, exposure)
 
-        return self.variances(values)[..., None] * unit_msd
+        return self.variances(values)[..., None] * msd_per_variance
 
     def _by_component(self, name: str, values: Array) -> Array:
         """Repeat each state's value of a parameter for all the components of that state."""

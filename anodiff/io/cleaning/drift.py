@@ -21,7 +21,9 @@ Each movie is treated separately, as follows.
 5. Otherwise integrate v_b over time, and subtract the resulting path from the positions. A
    leverage correction restores the part of each track's own motion that went into the mean.
 
-The hypothesis tests in 1 and 4 are in the module `common_motion`.
+The hypothesis tests in 1 and 4 are in the module `common_motion`. The cross-validation in 2, the
+interval in 3 and the correction in 5 all work from sums of steps, so they hold only for a mean.
+Another estimator of v_b, such as a median, would need its own version of each.
 
 Terms
 -----
@@ -31,6 +33,8 @@ stride
     The usual number of frames between a track's points. It is 1 unless frames were skipped.
 step
     The displacement of a track over one stride.
+link, cut
+    A link joins two successive points of a track. A cut marks a link that is not to be used.
 block
     An interval of time in which the drift velocity is taken to be constant.
 segment
@@ -40,7 +44,8 @@ residual
 
 A `Tracks` object stores the points of all tracks end to end, in order of track and frame. Its
 arrays `positions`, `frames` and `track_index` have one row for each point, as has `steps`, the
-displacement to the next point. `dim` is the number of spatial axes.
+displacement to the next point. The array `movies`, and the result of `moves()` (whether a track
+ever changes its position), have one entry for each track. `dim` is the number of spatial axes.
 
 References
 ----------
@@ -74,7 +79,7 @@ _SAMPLE_POINTS = 100_000
 _SAMPLE_TRACKS = 1000
 
 # A displacement across more strides than this is not used. Trackers seldom link across more.
-_MAX_GAP = 10
+_MAX_GAP_STRIDES = 10
 
 # A track has full weight unless its mean square step exceeds this multiple of the median over the
 # tracks. The limit stops a single very fast track from dominating the mean.
@@ -177,6 +182,7 @@ def subtract_drift(tracks: Tracks, *, include_flow: bool = False) -> Tracks:
         shifts = np.fmax(np.abs(positions - tracks.positions), 0)
         is_shifted = _sum_over_axes(shifts) > 0
         finding = Finding("drift", {**drift._asdict(), "unit": unit})
+        # Each track with a shifted point is also labelled with the code "drift_removed".
         tracks = tracks.with_finding(finding, is_shifted, "drift_removed")
         tracks = replace(tracks, positions=positions, drift=drift)
     if flow.speed != 0:
@@ -209,7 +215,7 @@ def _correct_movie(movie: Tracks, include_flow: bool) -> _MovieResult | None:
     steps = _collect_steps(sample, stride)
     if not have_common_motion(steps.track, steps.frame, steps.displacement):
         return None
-    if sample is not movie:
+    if sample is not movie:  # A small movie is its own sample, so its steps are already complete.
         steps = _collect_steps(movie, stride)
 
     # 2. Estimate its velocity in each block.
@@ -225,15 +231,15 @@ def _correct_movie(movie: Tracks, include_flow: bool) -> _MovieResult | None:
     fitted = fit.velocity.take(fit.block_of_step, axis=0)
     residuals = steps.displacement - fitted
     mean_square_residual = _mean_square_by_track(steps.track, residuals)
-    only_drifts = mean_square_residual < _ROUNDING_TOLERANCE**2 * mean_square_step
-    may_be_flow = not include_flow and not only_drifts.all()
+    has_no_own_motion = mean_square_residual < _ROUNDING_TOLERANCE**2 * mean_square_step
+    may_be_flow = not include_flow and not has_no_own_motion.all()
     if may_be_flow and have_different_speeds(steps.track, fitted, residuals):
         return _MovieResult("flow", speed, movie.positions)
 
     # 5. Subtract the drift.
     shift = _drift_path(fit, movie.frames, stride) - _leverage_correction(fit, steps, movie)
     follows_stage = mean_square_residual <= _MAX_MEAN_SQUARE_GROWTH * mean_square_step
-    positions = _shift_tracks(movie, steps, shift, follows_stage, only_drifts)
+    positions = _shift_tracks(movie, steps, shift, follows_stage, has_no_own_motion)
     return _MovieResult("drift", speed, positions)
 
 
@@ -246,7 +252,7 @@ def _collect_steps(movie: Tracks, stride: int) -> _Steps:
     """
     # `links` is the number of frames to each point's successor, or -1 at a cut or a track's end.
     n_strides, remainder = np.divmod(movie.links, stride)
-    is_short_link = (remainder == 0) & (n_strides > 0) & (n_strides <= _MAX_GAP)
+    is_short_link = (remainder == 0) & (n_strides > 0) & (n_strides <= _MAX_GAP_STRIDES)
     is_used = is_short_link & movie.moves()[movie.track_index]
 
     # A point is repeated once for each step into which its link is divided.
@@ -287,6 +293,7 @@ def _fit_velocity(steps: _Steps, weights: Array, stride: int) -> _DriftFit:
         segments, _ = _sum_segments(steps.track, elapsed // width, weighted_steps, weights)
         return _cross_validation_error(segments)
 
+    # The candidate widths fall geometrically from the whole movie to one frame.
     width = min(block_widths(elapsed), key=error_for_width)
 
     block_of_step, occupied_blocks = pd.factorize(elapsed // width, sort=True)
@@ -339,6 +346,8 @@ def _cross_validation_error(segments: _Segments) -> float:
     others_weight = np.bincount(block, segments.weight)[block] - segments.weight
 
     # With the lower limit on the weight, a track that is alone in its block is predicted by 0.
+    # A step of full weight counts 1, so the limit otherwise acts only if the other tracks are all
+    # very fast. It then shrinks their noisy mean towards 0.
     prediction = others_sum / np.maximum(others_weight, 1)
     return float(np.vdot(prediction, prediction * segments.weight - 2 * own_sum))
 
@@ -408,11 +417,12 @@ def _leverage_correction(fit: _DriftFit, steps: _Steps, movie: Tracks) -> Array:
     end_point = steps.start_point + 1
     increments = sum_by_group(end_point, step_correction, n_groups=len(movie.positions))
     running_total = increments.cumsum(axis=0)
-    return running_total - running_total.take(movie.first_points(), axis=0)
+    total_at_track_start = running_total.take(movie.first_points(), axis=0)  # for each point
+    return running_total - total_at_track_start
 
 
 def _shift_tracks(
-    movie: Tracks, steps: _Steps, shift: Array, follows_stage: Array, only_drifts: Array
+    movie: Tracks, steps: _Steps, shift: Array, follows_stage: Array, has_no_own_motion: Array
 ) -> Array:
     """Subtract `shift` from the tracks that move with the stage, and return all the positions.
 
@@ -420,7 +430,7 @@ def _shift_tracks(
     ----------
     shift : array of shape (n_points, dim)
         The displacement to subtract from each point.
-    follows_stage, only_drifts : boolean arrays, indexed by `steps.track`
+    follows_stage, has_no_own_motion : boolean arrays, indexed by `steps.track`
         Whether each track moves with the stage, and whether it has no other motion.
     """
     # `steps.track` skips the tracks that have no steps, so find each one's index in the movie.
@@ -435,7 +445,7 @@ def _shift_tracks(
     # Make a track that only drifts exactly constant, or a fit would take its rounding errors
     # for motion.
     is_constant = np.zeros(len(movie), bool)
-    is_constant[index_in_movie] = only_drifts
+    is_constant[index_in_movie] = has_no_own_motion
     constant_points = is_constant[movie.track_index]
     positions[constant_points] = positions[movie.first_points()[constant_points]]
     return positions

@@ -12,8 +12,20 @@ these sources:
   and the times are checked against it.
 - With times alone, the frame count of each step is ``round(duration / interval)``. The times are
   *even* if some interval makes nearly all these ratios close to whole numbers, allowing for
-  rounding and jitter. Otherwise they are *uneven*, as in MINFLUX, and they are placed on a grid
-  that is fine enough to change the durations only a little.
+  rounding and jitter. Otherwise they are *uneven*, as from a MINFLUX microscope, which has no
+  camera frames. They are then placed on a grid that is fine enough to change the durations only a
+  little.
+
+How much jitter even times may have
+-----------------------------------
+Times alone are even if they pass test 1 or test 2, and then pass test 3.
+
+1. The durations lie within `MAX_MISFIT` frames of whole numbers of frames (`_guess_fits`).
+2. The times lie within `frame_clock.MAX_JITTER_OFFSET` frames of a regular clock. This is usually
+   the test that limits the jitter, because a duration contains the jitter of two times.
+3. The times do not depart from the interval in the long run (`_estimate_interval`).
+
+The limits in 1 and 2 must stay below half a frame, since every number lies that near a whole one.
 
 Terms
 -----
@@ -25,6 +37,12 @@ frame count
     The number of frames that a step spans. It is 1 unless frames are missing.
 interval
     The time between successive frames.
+jitter
+    A random error in each recorded time, which does not accumulate along the track.
+resolution
+    The precision to which the file rounds its times, such as 0.01 s.
+phase
+    Where a time falls within the cycle of one interval. Even times have nearly the same phase.
 track_index
     For each point, the number of its track. All functions here expect the points to be sorted by
     track, and then by frame or time.
@@ -95,7 +113,7 @@ class Timing(NamedTuple):
     frames: Array  # Integers of shape (n_points,).
     interval: float | None  # In `time_unit`, or None if it is unknown.
     time_unit: str | None
-    interval_in_doubt: bool  # Whether the interval may be only a program's default.
+    interval_in_doubt: bool  # Whether the interval may be only ImageJ's default of 1.
     grid_error: float  # The mean relative error of the durations. It is 0 for even times.
 
 
@@ -126,6 +144,11 @@ def assign_frames(
         The user's interval, which overrides the file's. It is in seconds, unless it matches the
         file's interval in the file's own unit, as 10 does for times that are 10 ms apart.
 
+    Returns
+    -------
+    Timing
+        The frame numbers, with the interval and its unit.
+
     Raises
     ------
     ValueError
@@ -136,12 +159,12 @@ def assign_frames(
     grid_error = 0.0
 
     if frames is not None:
-        frames = whole_frames(frames, "say so with columns={'time': ...}")
+        frames = whole_frames(frames, advice="say so with columns={'time': ...}")
         if times is not None:
             file_interval = _constant_interval(frames, times.astype(float), track_index)
     else:
         assert times is not None
-        dt_candidates = _dt_in_file_unit(dt, time_unit)
+        dt_candidates = _dt_candidates(dt, time_unit)
         frames, file_interval, grid_error = _frames_from_times(
             times.astype(float), track_index, dt_candidates
         )
@@ -154,22 +177,22 @@ def assign_frames(
     if is_from_imagej and has_frames and file_interval and unit == "frame":
         file_interval = 1.0
     is_unit_interval = file_interval == 1 and unit in (None, "s", "frame")
-    may_be_default = is_unit_interval and is_from_imagej
+    may_be_imagej_default = is_unit_interval and is_from_imagej
 
     if not dt:
-        return Timing(frames, file_interval, time_unit, may_be_default, grid_error)
+        return Timing(frames, file_interval, time_unit, may_be_imagej_default, grid_error)
 
     # Times that advance by 1 and have no physical unit only count the frames, so any `dt` suits.
-    times_count_frames = may_be_default or (is_unit_interval and unit != "s")
+    times_count_frames = may_be_imagej_default or (is_unit_interval and unit != "s")
     if file_interval and _is_dt_in_file_unit(dt, file_interval, time_unit):
-        return Timing(frames, dt, time_unit, False, grid_error)
+        return Timing(frames, dt, time_unit, interval_in_doubt=False, grid_error=grid_error)
     if file_interval and not has_frames and not times_count_frames:
         _check_dt_matches_times(dt, file_interval, time_unit)
 
     # If the file has times with no unit, `dt` may be in that unknown unit.
     has_unknown_unit = times is not None and not time_unit
     dt_unit = None if has_unknown_unit else "s"
-    return Timing(frames, dt, dt_unit, False, grid_error)
+    return Timing(frames, dt, dt_unit, interval_in_doubt=False, grid_error=grid_error)
 
 
 def find_extra_points(times: Array, track_index: Array, dt: float, time_unit: str | None) -> Array:
@@ -210,7 +233,7 @@ def _units_per_second(time_unit: str | None) -> float:
     return factor("s", time_unit) or 1
 
 
-def _dt_in_file_unit(dt: float | None, time_unit: str | None) -> list[float]:
+def _dt_candidates(dt: float | None, time_unit: str | None) -> list[float]:
     """List what `dt` may be in the file's unit: first if it is in seconds, then if it is not."""
     if not dt:
         return []
@@ -374,15 +397,13 @@ def _even_frame_counts(
 
     The first guess at the interval is the mean of the shortest durations. Jitter or coarse rounding
     defeats that guess, and then the phases of the times are used instead (see `frame_clock`).
+    The caller still has to check that the interval is constant in the long run.
     """
     durations = np.diff(times)[is_step]
     guess = durations[durations < ONE_FRAME_LIMIT * durations.min()].mean()
-    frame_counts = np.round(durations / guess)
-
-    is_misfit = np.abs(durations / guess - frame_counts) > MAX_MISFIT
-    has_few_misfits = is_misfit.mean() <= MAX_MISFIT_FRACTION
-    has_single_frames = np.mean(frame_counts == 1) >= MIN_SINGLE_FRAME_FRACTION
-    guess_fits = has_few_misfits and has_single_frames
+    fractional_counts = durations / guess
+    frame_counts = np.round(fractional_counts)
+    guess_fits = _guess_fits(fractional_counts, frame_counts)
 
     # A guess such as 0.01 may be the last decimal place of the times rather than the interval:
     # 60 frames a second, rounded to 0.01 s, look like 100 frames a second with some missing.
@@ -401,6 +422,17 @@ def _even_frame_counts(
     if may_be_rounded and np.sum(frame_counts == 1) >= np.sum(frame_counts == 2):
         return frame_counts
     return None
+
+
+def _guess_fits(fractional_counts: Array, frame_counts: Array) -> bool:
+    """Tell whether a guessed interval makes nearly all durations whole numbers of frames.
+
+    The arrays hold each duration divided by the guess, before and after rounding.
+    """
+    is_misfit = np.abs(fractional_counts - frame_counts) > MAX_MISFIT
+    has_few_misfits = is_misfit.mean() <= MAX_MISFIT_FRACTION
+    has_single_frames = np.mean(frame_counts == 1) >= MIN_SINGLE_FRAME_FRACTION
+    return bool(has_few_misfits and has_single_frames)
 
 
 def _is_decimal_place(value: float) -> bool:
@@ -442,7 +474,8 @@ def _grid_error(durations: Array, frame_counts: Array, interval: float) -> float
 def _running_count(frame_counts: Array, is_step: Array) -> Array:
     """Return, for each point, the total frame count of all the steps before it in the table."""
     increments = np.zeros(len(is_step) + 1)
-    increments[1:][is_step] = frame_counts
+    ends_step = np.append(False, is_step)
+    increments[ends_step] = frame_counts
     return np.cumsum(increments)
 
 
