@@ -1,3 +1,5 @@
+"""`fit_motion` recovers the parameters of a named motion, and says when it does not fit."""
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,42 +14,44 @@ from benchmarks.identify import simulate_with_fault
 from benchmarks.untidy import simulate_hop_diffusion
 
 
-def test_intervals_cover_and_are_not_idle(rng):
+def test_intervals_contain_the_true_values_and_are_not_too_wide(rng):
     rows = []
     for kind in ["brownian", "well", "directed", "persistent, diffusing", "fbm"] * 8:
-        tracks, truth = simulate_data_set(kind, True, rng, track_fraction=0.2)
+        tracks, truth = simulate_data_set(kind, long=True, rng=rng, track_fraction=0.2)
         table = anodiff.fit_motion(tracks, MOTION.get(kind, kind)).parameters
         rows.append(table.assign(truth=pd.Series(truth)).dropna())
     table = pd.concat(rows)
     assert table.eval("low <= truth <= high").mean() > 0.88
-    misses = table.drop("noise").eval("abs(value - truth) / (high - low)")
-    assert 0.1 < misses.mean() < 0.3  # a Gaussian error gives 0.2
+    relative_errors = table.drop("noise").eval("abs(value - truth) / (high - low)")
+    assert 0.1 < relative_errors.mean() < 0.3  # a Gaussian error gives 0.2
 
 
 def test_stated_errors_narrow_the_interval(rng):
-    table = simulate_with_fault("by point, stated", 0.6, True, rng)
-    table[["x_error", "y_error"]] *= 0.5  # only their ratios count
-    stated, plain = (
-        anodiff.fit_motion(t, "fbm", exposure=1).parameters for t in (table, table.iloc[:, :4])
-    )
-    widths = [fit.eval("high - low")["alpha"] for fit in (stated, plain)]
-    assert widths[0] < 0.9 * widths[1] and stated.value["alpha"] == pytest.approx(0.6, abs=0.05)
+    table = simulate_with_fault("by point, stated", alpha=0.6, long=True, rng=rng)
+    table[["x_error", "y_error"]] *= 0.5  # Only the ratios of the errors should matter.
+    without_errors = table[["track", "frame", "x", "y"]]
+
+    stated = anodiff.fit_motion(table, "fbm", exposure=1).parameters.loc["alpha"]
+    unstated = anodiff.fit_motion(without_errors, "fbm", exposure=1).parameters.loc["alpha"]
+    assert stated.high - stated.low < 0.9 * (unstated.high - unstated.low)
+    assert stated.value == pytest.approx(0.6, abs=0.05)
 
 
 def test_no_interval_collapses_at_a_limit(rng):
     for _ in range(6):
-        found = anodiff.fit_motion(rng.normal(size=(30, 30, 2)).cumsum(1), "brownian", exposure=0)
-        assert found.parameters.high["noise"] > 0.05
-    assert (
-        anodiff.fit_motion(rng.normal(size=(1, 5, 2)).cumsum(1), "brownian").parameters.high.min()
-        > 0.1
-    )
+        noiseless = rng.normal(size=(30, 30, 2)).cumsum(axis=1)
+        fit = anodiff.fit_motion(noiseless, "brownian", exposure=0)
+        assert fit.parameters.high["noise"] > 0.05
+
+    five_points = rng.normal(size=(1, 5, 2)).cumsum(axis=1)
+    assert anodiff.fit_motion(five_points, "brownian").parameters.high.min() > 0.1
 
 
 def test_tumbles_are_not_taken_for_noise():
-    rng, ratios = np.random.default_rng(1), []
+    rng = np.random.default_rng(1)
+    ratios = []
     for _ in range(7):
-        tracks, truth = simulate_data_set("tumbling", True, rng)
+        tracks, truth = simulate_data_set("tumbling", long=True, rng=rng)
         fitted = anodiff.fit_motion(tracks, "persistent").parameters.value["persistence_time"]
         ratios.append(fitted / truth["persistence_time"])
     assert np.abs(np.log(ratios)).max() < 0.2
@@ -55,22 +59,25 @@ def test_tumbles_are_not_taken_for_noise():
 
 def test_fences_give_their_spacing_and_the_long_time_diffusivity(rng):
     tracks = simulate_hop_diffusion(rng, (60, 400 * 8, 2), side=5, p_crossing=0.01)[:, ::8]
-    far = np.mean((tracks[:, 100:] - tracks[:, :-100]) ** 2)
-    near = np.mean((tracks[:, 30:] - tracks[:, :-30]) ** 2)
+    msd_at_10_s = np.mean((tracks[:, 100:] - tracks[:, :-100]) ** 2)
+    msd_at_3_s = np.mean((tracks[:, 30:] - tracks[:, :-30]) ** 2)
     fit = anodiff.fit_motion(anodiff.observe(tracks, noise=0.2, rng=rng), "hindered", dt=0.1)
     value = fit.parameters.value
-    assert fit.fits and value["compartment_size"] == pytest.approx(5, rel=0.15)
-    assert value["long_diffusivity"] == pytest.approx((far - near) / 2 / 7, rel=0.15)
+    assert fit.fits
+    assert value["compartment_size"] == pytest.approx(5, rel=0.15)
+    long_time_slope = (msd_at_10_s - msd_at_3_s) / 7
+    assert value["long_diffusivity"] == pytest.approx(long_time_slope / 2, rel=0.15)
     assert value["hop_time"] == pytest.approx(25 / 4 / value["long_diffusivity"], rel=0.3)
 
 
 @pytest.mark.parametrize("model", ["attm", "ctrw", "sbm", "lw"])
-def test_non_gaussian_models_give_the_ensembles_msd_and_pass_their_check(rng, model):
+def test_non_gaussian_models_give_the_ensemble_msd_and_pass_their_check(rng, model):
     alpha = 1.5 if model == "lw" else 0.6
     tracks = 3 * anodiff.simulate(model, alpha, 60, n_tracks=600, dim=2, rng=rng)
     fit = anodiff.fit_motion(anodiff.observe(tracks, noise=0.2, rng=rng), model, dt=0.5)
     exponent, factor = fit.parameters.value[["alpha", "diffusivity"]]
-    assert fit.fits and exponent == pytest.approx(alpha, abs=0.12)
+    assert fit.fits
+    assert exponent == pytest.approx(alpha, abs=0.12)
     assert 4 * factor * 10**exponent == pytest.approx(anodiff.ensemble_msd(tracks, [20]), rel=0.35)
 
 
@@ -78,7 +85,8 @@ def test_non_gaussian_models_give_the_ensembles_msd_and_pass_their_check(rng, mo
 def test_a_wrong_motion_fails_its_check_in_the_first_line(motion):
     tracks = anodiff.simulate("fbm", 1.6, 60, n_tracks=60, dim=2, rng=0)
     fit = anodiff.fit_motion(tracks, motion, noise=0, exposure=0)
-    assert fit.fits is False and "does not fit" in str(fit).splitlines()[0]
+    assert fit.fits is False
+    assert "does not fit" in str(fit).splitlines()[0]
 
 
 def test_steps_that_shrink_linearly_are_not_scaled_brownian_motion(rng):
@@ -87,21 +95,24 @@ def test_steps_that_shrink_linearly_are_not_scaled_brownian_motion(rng):
 
 
 def test_a_given_noise_is_used_as_given_so_a_plateau_does_not_fit(rng):
-    tracks = rng.normal(0, 0.1, (100, 50, 2)).cumsum(axis=1) + rng.normal(0, 0.3, (100, 50, 2))
+    paths = rng.normal(0, 0.1, (100, 50, 2)).cumsum(axis=1)
+    tracks = paths + rng.normal(0, 0.3, paths.shape)
     given = anodiff.fit_motion(tracks, "brownian", noise=0.1, exposure=0)
-    assert given.parameters.value["noise"] == pytest.approx(0.1) and given.fits is False
+    assert given.parameters.value["noise"] == pytest.approx(0.1)
+    assert given.fits is False
     assert anodiff.fit_motion(tracks, "brownian").fits
 
 
-def test_with_no_exposure_the_noise_spans_all_and_says_what_it_assumes(rng):
-    tracks = rng.normal(0, 0.1, (100, 50, 2)).cumsum(axis=1) + rng.normal(0, 0.03, (100, 50, 2))
+def test_the_interval_of_the_noise_allows_for_an_unknown_exposure_and_says_so(rng):
+    paths = rng.normal(0, 0.1, (100, 50, 2)).cumsum(axis=1)
+    tracks = paths + rng.normal(0, 0.03, paths.shape)
     fit = anodiff.fit_motion(tracks, "brownian")
-    assert fit.parameters.eval("low < 0.03 < high")[
-        "noise"
-    ] and "cannot be separated from motion blur" in str(fit)
+    noise = fit.parameters.loc["noise"]
+    assert noise.low < 0.03 < noise.high
+    assert "cannot be separated from motion blur" in str(fit)
 
 
-def test_few_steps_are_untested_and_bad_names_refused(rng):
+def test_the_fit_of_few_steps_is_not_checked_and_bad_arguments_are_refused(rng):
     tracks = rng.normal(size=(2, 20, 2)).cumsum(axis=1)
     assert anodiff.fit_motion(tracks, "fbm").fits is None
     assert anodiff.fit_motion(tracks[:1, :3], "states").parameters.empty
@@ -111,10 +122,11 @@ def test_few_steps_are_untested_and_bad_names_refused(rng):
         anodiff.fit_motion(tracks, "fbm", n_states=2)
 
 
-def test_no_scale_is_given_that_short_tracks_cannot_tell(rng):
+def test_short_tracks_get_only_the_scales_that_they_can_determine(rng):
     tracks = anodiff.simulate("fbm", 0.7, 17, n_tracks=1500, dim=2, rng=rng)
     table = anodiff.exponent_by_scale(anodiff.observe(tracks, noise=0.3, rng=rng))
-    assert table.scale.tolist() == [1, 2, 4] and table.eval("alpha_low < 0.7 < alpha_high").all()
+    assert table.scale.tolist() == [1, 2, 4]
+    assert table.eval("alpha_low < 0.7 < alpha_high").all()
 
 
 def test_a_focal_depth_is_used_for_states_and_refused_for_other_motions(rng):

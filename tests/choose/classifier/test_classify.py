@@ -1,3 +1,5 @@
+"""`classify` is accurate and calibrated, and is not affected by units, gaps or other tracks."""
+
 from functools import partial
 
 import numpy as np
@@ -6,15 +8,19 @@ from scipy.stats import ortho_group
 
 import anodiff
 
-sharp = partial(anodiff.classify, exposure=0)
+classify_unblurred = partial(anodiff.classify, exposure=0)
 
 
-def numbers(result):
+def estimates(result):
     return result.filter(regex="^(p_|alpha)").to_numpy()
 
 
+def mean_absolute_error(result, sample):
+    return (result.alpha - sample.alpha).abs().mean()
+
+
 def accuracy(sample):
-    return np.mean(sharp(sample.tracks).model == sample.model)
+    return np.mean(classify_unblurred(sample.tracks).model == sample.model)
 
 
 @pytest.fixture(scope="module")
@@ -26,28 +32,38 @@ def sample():
     ("dim", "record", "mae"), [(1, 0.871, 0.152), (2, 0.889, 0.138), (3, 0.928, 0.124)]
 )
 def test_ahead_of_the_challenge_and_calibrated(dim, record, mae):
-    named = anodiff.score_classifier(sharp, 3000, dim=dim, rng=50 + dim)
-    right, sure = named.model == named.true_model, named.filter(regex="^p_").max(axis=1)
-    assert right.mean() > record
-    bins = (right - sure).groupby((sure * 10).astype(int))
-    assert bins.sum().abs().sum() / len(named) < 0.02
-    sized = anodiff.score_classifier(sharp, 2000, dim=dim, balance="alpha", rng=60 + dim)
-    assert (sized.alpha - sized.true_alpha).abs().mean() < mae
-    assert 0.93 < sized.true_alpha.between(sized.alpha_low, sized.alpha_high).mean() < 0.97
+    models = anodiff.score_classifier(classify_unblurred, 3000, dim=dim, rng=50 + dim)
+    is_correct = models.model == models.true_model
+    assert is_correct.mean() > record
+
+    confidence = models.filter(regex="^p_").max(axis=1)
+    by_confidence = (is_correct - confidence).groupby((confidence * 10).astype(int))
+    calibration_error = by_confidence.sum().abs().sum() / len(models)
+    assert calibration_error < 0.02
+
+    exponents = anodiff.score_classifier(
+        classify_unblurred, 2000, dim=dim, balance="alpha", rng=60 + dim
+    )
+    assert (exponents.alpha - exponents.true_alpha).abs().mean() < mae
+    assert (
+        0.93 < exponents.true_alpha.between(exponents.alpha_low, exponents.alpha_high).mean() < 0.97
+    )
 
 
 @pytest.mark.parametrize("classify", [anodiff.classify, anodiff.classify_spectral])
-def test_unit_origin_mirror_axes_and_company_do_not_matter(sample, classify):
+def test_unit_origin_mirror_axes_and_other_tracks_do_not_matter(sample, classify):
     changed = [1e-7 * (track[:, [2, 0, 1]] * [1, -1, 1] + 3) for track in sample.tracks[:0:-1]]
-    expected = numbers(classify(sample.tracks))[:0:-1]
-    assert np.allclose(numbers(classify(changed)), expected, atol=2e-3)
+    expected = estimates(classify(sample.tracks))[:0:-1]
+    assert np.allclose(estimates(classify(changed)), expected, atol=2e-3)
 
 
 def test_rotation_changes_little(sample, rng):
-    turned = sharp([track @ ortho_group.rvs(3, random_state=rng) for track in sample.tracks])
-    plain = sharp(sample.tracks)
-    assert np.mean(turned.model == plain.model) > 0.88
-    assert np.median(np.abs(turned.alpha - plain.alpha)) < 0.05
+    rotated = classify_unblurred(
+        [track @ ortho_group.rvs(3, random_state=rng) for track in sample.tracks]
+    )
+    original = classify_unblurred(sample.tracks)
+    assert np.mean(rotated.model == original.model) > 0.88
+    assert np.median(np.abs(rotated.alpha - original.alpha)) < 0.05
 
 
 @pytest.mark.parametrize("recipe", [{"noise": 0}, {"n_points": 10_000}])
@@ -57,9 +73,10 @@ def test_clean_and_long_tracks_are_no_harder(recipe):
 
 @pytest.mark.parametrize("exposure", [None, 1])
 def test_blurred_brownian_motion_is_several_models_with_an_exponent_of_one(exposure):
-    fine = anodiff.simulate("fbm", 1, 5000, n_tracks=150, dim=2, rng=0)
-    result = anodiff.classify(anodiff.observe(fine, exposure=1, substeps=10), exposure=exposure)
-    assert abs(result.alpha.mean() - 1) < 0.05 and (result.alpha_low > 1).mean() < 0.08
+    paths = anodiff.simulate("fbm", 1, 5000, n_tracks=150, dim=2, rng=0)
+    result = anodiff.classify(anodiff.observe(paths, exposure=1, substeps=10), exposure=exposure)
+    assert abs(result.alpha.mean() - 1) < 0.05
+    assert (result.alpha_low > 1).mean() < 0.08
     assert result[["p_attm", "p_fbm", "p_sbm"]].mean().between(0.1, 0.6).all()
     assert result.note.str.contains("Brownian").mean() > 0.5
 
@@ -74,13 +91,17 @@ def test_other_motion_gets_a_note(kind, words):
 
 
 @pytest.mark.parametrize("gaps", ["scattered", "every second", "long"])
-def test_gaps_leave_a_sound_answer(rng, gaps):
-    drawn = anodiff.benchmark_tracks(300, dim=2, n_points=600, rng=2)
+def test_gaps_do_not_spoil_the_accuracy(rng, gaps):
+    simulated = anodiff.benchmark_tracks(300, dim=2, n_points=600, rng=2)
     frames = np.arange(600)
-    for track in drawn.tracks:
-        lost = {"scattered": rng.random(600) < 0.2, "every second": frames % 2 == 1}
-        track[lost.get(gaps, (frames > 400) & (frames < 500))] = np.nan
-    assert accuracy(drawn) > 0.82
+    for track in simulated.tracks:
+        is_missing = {
+            "scattered": rng.random(600) < 0.2,
+            "every second": frames % 2 == 1,
+            "long": (frames > 400) & (frames < 500),
+        }
+        track[is_missing[gaps]] = np.nan
+    assert accuracy(simulated) > 0.82
 
 
 def test_coarse_pixels_get_a_note_and_true_waiting_does_not():
@@ -90,11 +111,12 @@ def test_coarse_pixels_get_a_note_and_true_waiting_does_not():
     assert not anodiff.classify(waiting).note.str.contains("rounded").any()
 
 
-def test_hopeless_tracks_get_a_note(rng):
+def test_unusable_tracks_get_a_note(rng):
     sparse = np.full((400, 2), np.nan)
     sparse[np.arange(1, 20) ** 2] = rng.normal(size=(19, 2))
     result = anodiff.classify([np.ones((9, 2)), sparse, np.ones((50, 2))])
-    assert result.alpha[:2].isna().all() and result.model[:2].isna().all()
+    assert result.alpha[:2].isna().all()
+    assert result.model[:2].isna().all()
     for note, words in zip(result.note, ["fewer than 10", "missing", "immobile"], strict=True):
         assert words in note
 
@@ -105,45 +127,55 @@ def test_the_spectral_classifier_is_right_four_times_in_five():
 
 
 def test_the_exposure_that_is_given_is_the_one_assumed():
-    fine = anodiff.simulate("fbm", 1, 3000, n_tracks=60, dim=2, rng=0)
-    tracks = anodiff.observe(fine, exposure=1, substeps=10)
-    blurred, as_sharp = anodiff.classify(tracks, exposure=1), sharp(tracks)
-    assert abs(blurred.alpha.mean() - 1) < 0.06 and as_sharp.alpha.mean() > 1.12
+    paths = anodiff.simulate("fbm", 1, 3000, n_tracks=60, dim=2, rng=0)
+    tracks = anodiff.observe(paths, exposure=1, substeps=10)
+    with_blur = anodiff.classify(tracks, exposure=1)
+    without_blur = classify_unblurred(tracks)
+    assert abs(with_blur.alpha.mean() - 1) < 0.06
+    assert without_blur.alpha.mean() > 1.12
 
 
 def test_every_point_of_a_long_track_counts(rng):
     track = anodiff.observe(anodiff.simulate("fbm", 0.8, 1999, rng=rng), noise=0.3, rng=rng)[0]
     changed = np.repeat([track], 5, axis=0)
     changed[[1, 2, 3, 4], [3, 1500, 1501, 1999]] += 1
-    alpha = sharp(changed, clean=False).alpha  # or what the copies share would go as a drift
+    # Cleaning would remove the motion that the copies have in common, as if it were a drift.
+    alpha = classify_unblurred(changed, clean=False).alpha
     assert (abs(alpha[1:] - alpha[0]) > 1e-5).all()
 
 
 def test_a_longer_track_gives_a_better_exponent_that_is_still_calibrated():
-    drawn = anodiff.benchmark_tracks(250, dim=2, n_points=6000, rng=3)
-    whole, start = sharp(drawn.tracks), sharp([track[:1025] for track in drawn.tracks])
-    assert (whole.alpha - drawn.alpha).abs().mean() < 0.85 * (
-        start.alpha - drawn.alpha
-    ).abs().mean()
-    assert np.mean((whole.alpha_low <= drawn.alpha) & (drawn.alpha <= whole.alpha_high)) > 0.92
+    simulated = anodiff.benchmark_tracks(250, dim=2, n_points=6000, rng=3)
+    whole = classify_unblurred(simulated.tracks)
+    start = classify_unblurred([track[:1025] for track in simulated.tracks])
+    assert mean_absolute_error(whole, simulated) < 0.85 * mean_absolute_error(start, simulated)
+    assert (
+        np.mean((whole.alpha_low <= simulated.alpha) & (simulated.alpha <= whole.alpha_high)) > 0.92
+    )
 
 
 def test_both_sides_of_a_long_gap_count():
-    drawn = anodiff.benchmark_tracks(200, dim=2, n_points=300, rng=4)
-    both, one = np.array(drawn.tracks), np.array(drawn.tracks)
-    both[:, 100:150] = one[:, :150] = np.nan
-    errors = [(sharp(tracks).alpha - drawn.alpha).abs().mean() for tracks in (both, one)]
-    assert errors[0] < 0.75 * errors[1]
+    simulated = anodiff.benchmark_tracks(200, dim=2, n_points=300, rng=4)
+    both = np.array(simulated.tracks)
+    both[:, 100:150] = np.nan
+    one = np.array(simulated.tracks)
+    one[:, :150] = np.nan
+    error_with_both_sides = mean_absolute_error(classify_unblurred(both), simulated)
+    error_with_one_side = mean_absolute_error(classify_unblurred(one), simulated)
+    assert error_with_both_sides < 0.75 * error_with_one_side
+
     both[:, 125] = 0.5
-    assert sharp(both[:5], clean=False).findings.str.contains("points_unused").all()
+    assert classify_unblurred(both[:5], clean=False).findings.str.contains("points_unused").all()
 
 
 def test_the_exposure_shrinks_with_the_stride():
-    fine = anodiff.simulate("fbm", 1, 3000, n_tracks=10, dim=2, rng=0)
-    tracks = anodiff.observe(fine, exposure=1, substeps=10)
+    paths = anodiff.simulate("fbm", 1, 3000, n_tracks=10, dim=2, rng=0)
+    tracks = anodiff.observe(paths, exposure=1, substeps=10)
     halved = anodiff.classify(tracks[:, ::2], exposure=0.5)
     tracks[:, 1::2] = np.nan
-    assert np.allclose(numbers(anodiff.classify(tracks, exposure=1)), numbers(halved), atol=1e-5)
+    assert np.allclose(
+        estimates(anodiff.classify(tracks, exposure=1)), estimates(halved), atol=1e-5
+    )
 
 
 @pytest.mark.parametrize("n_points", [12, 80, 1500])
@@ -151,5 +183,5 @@ def test_tracks_that_share_their_frames_are_judged_as_if_alone(rng, n_points):
     tracks = np.array(anodiff.benchmark_tracks(4, dim=2, n_points=n_points, rng=5).tracks)
     tracks[1] = tracks[1, :, :1] * [1, 2]  # on a slanted line
     tracks[:, 5:-1][:, rng.random(n_points - 6) < 0.1] = np.nan
-    alone = np.vstack([numbers(sharp(track[None], clean=False)) for track in tracks])
-    assert np.allclose(numbers(sharp(tracks, clean=False)), alone, atol=1e-4)
+    alone = np.vstack([estimates(classify_unblurred(track[None], clean=False)) for track in tracks])
+    assert np.allclose(estimates(classify_unblurred(tracks, clean=False)), alone, atol=1e-4)
