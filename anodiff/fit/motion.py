@@ -1,14 +1,24 @@
 """`fit_motion`: fit the model of motion that the user names, and test how well it fits.
 
-This module does no numerical work of its own. It selects the usable tracks, and then hands them
-to the estimator that suits the motion:
+This module has no estimator of its own. It selects the usable tracks, and then hands them to the
+estimator that suits the motion:
 
-- Brownian motion, FBM, and confined, hindered, directed and persistent motion go to the pooled
-  Gaussian likelihood of `anodiff.fit.pooled`;
-- "states" goes to the hidden Markov model of `anodiff.fit.states`;
-- ATTM, CTRW, SBM and the Lévy walk go to `anodiff.fit.non_stationary`.
+- Immobile particles, Brownian motion, fractional Brownian motion (FBM), and confined, hindered,
+  directed and persistent motion go to the pooled Gaussian likelihood of `anodiff.fit.pooled`.
+- "states" goes to the hidden Markov model of `anodiff.fit.states`.
+- Annealed transient time motion (ATTM), the continuous-time random walk (CTRW), scaled Brownian
+  motion (SBM) and the Lévy walk go to `anodiff.fit.non_stationary`. Each has a *proxy*: a motion of
+  the first group whose steps are correlated in the same way, and whose fit supplies the noise.
 
-Every fit is then tested against tracks that are simulated from it, by `anodiff.fit.goodness`.
+The *network* is the neural network of `anodiff.fit.network`, which reads summary statistics of the
+tracks. It gives the exponent of ATTM, CTRW and the Lévy walk, and can widen the interval of FBM's.
+
+If there are enough steps, `anodiff.fit.goodness` then tests the fit against tracks that are
+simulated from it.
+
+A motion with an estimator of its own needs an entry in `anodiff.models.motions.NAMES`, a branch in
+`Fitter._estimate`, and a branch in `Fitter._simulations`. Without those branches, it is taken to be
+a Gaussian motion.
 """
 
 from collections.abc import Iterable
@@ -113,13 +123,19 @@ class _Estimate(NamedTuple):
     """The parts of a `MotionFit` that depend on the estimator."""
 
     parameters: pd.DataFrame
-    exposure: float
-    findings: tuple[Finding, ...]
-    states: States | None = None
+    exposure: float  # as a fraction of the frame interval, whether given or fitted
+    findings: tuple[Finding, ...]  # the warnings for the user, including those of the cleaning
+    states: States | None = None  # only for the motion "states"
 
 
 class Fitter:
     """One cleaned data set and what is known of its camera. It makes each fit once, and keeps it.
+
+    Parameters
+    ----------
+    tracks : Tracks
+    noise, exposure, focal_depth, n_states
+        As in `fit_motion`.
 
     Attributes
     ----------
@@ -132,7 +148,13 @@ class Fitter:
     pixel_size : float
         The spacing of the grid to which the positions were rounded, or 0 if they were not.
     n_steps : int
-        The informative steps, counted in a sample of at most `ENOUGH_POINTS` points.
+        The steps that have a neighbouring step, and so can show the kind of motion. They are
+        counted in a sample of at most `ENOUGH_POINTS` points.
+    has_enough_steps : bool
+        Whether a motion can be fitted. If not, every fit has an empty table of parameters.
+    camera : Camera
+        The noise and the exposure for the pooled likelihood. Its noise includes the error of
+        rounding to the grid, whereas the attribute `noise` is the value that the caller gave.
     findings : tuple of Finding
         Those of the cleaning, and what was left out here.
     """
@@ -156,6 +178,8 @@ class Fitter:
 
         self.exclusion_codes = tracks.exclusion_codes(MIN_POINTS)
         long_enough = tracks.keep_tracks(self.exclusion_codes == "")
+        # If rounding hides most steps, only every few frames are kept, to make the steps longer.
+        # `steps_are_resolved` is false if the tracks are too short for that.
         thinned = thinned_if_coarse(long_enough)
         self.usable_tracks, self.pixel_size, rounding_findings, steps_are_resolved = thinned
         self.n_steps = 0
@@ -190,6 +214,7 @@ class Fitter:
     @cached_property
     def prediction(self) -> Prediction:
         """The network's output for a sample of the tracks, including those of two points."""
+        # The argument of `exclusion_codes` is the fewest points that a track must have.
         moving = self.tracks.keep_tracks(self.tracks.exclusion_codes(2) == "")
         sample = moving.sample(ENOUGH_POINTS)
         # A z that is unlike x and y may be all noise, and two axes are enough to choose by.
@@ -201,8 +226,11 @@ class Fitter:
     @cached_property
     def summaries(self) -> Summaries:
         """The summary statistics of the usable tracks, for the goodness-of-fit test."""
+        # `prediction` holds these statistics too, if it saw the same sample. It did if no track was
+        # left out or thinned, and there was no z axis for it to drop.
         all_used = (self.exclusion_codes == "").all() and not self.pixel_size
         same_sample = all_used and self.usable_tracks.positions.shape[1] < 3
+        # A cached property is in `vars` only once it has been computed. This avoids computing it.
         has_prediction = "prediction" in vars(self)
         if same_sample and has_prediction:
             return self.prediction.summaries
@@ -236,6 +264,7 @@ class Fitter:
         return self._untested_fits[motion]
 
     def _estimate(self, motion: str, like: States | None) -> MotionFit:
+        """Run the estimator that suits the motion, and add what every `MotionFit` holds."""
         is_used = self.exclusion_codes == ""
         if not self.has_enough_steps:
             no_parameters = parameter_table({}, self.tracks.calibration)
@@ -263,10 +292,12 @@ class Fitter:
         )
 
     def _estimate_gaussian(self, motion: str) -> _Estimate:
+        """Fit a motion by the pooled likelihood, and add the warnings that the fit calls for."""
         fit = self.gaussian_fit(motion)
         findings = list(self.findings)
 
-        has_data = self.pooled.n_data.any(axis=1)
+        # A large fitted ratio between the axes is reported only if the steps themselves confirm it.
+        has_data = self.pooled.n_data.any(axis=1)  # one entry for each spatial axis
         axis_factors = fit.axis_factors[has_data]
         ratio = axis_factors.max() / axis_factors.min()
         if ratio > UNEVEN_AXES_RATIO:
@@ -296,12 +327,14 @@ class Fitter:
         widened = model_averaged_interval(self.prediction, low, high)
         parameters.loc["alpha", ["low", "high"]] = widened
 
+        # Warn if the network thinks it more likely than not that a fit of FBM is biased here.
         findings = estimate.findings
         if self.prediction.p_fbm_is_biased > 0.5:
             findings += (Finding("not_plain_fbm"),)
         return estimate._replace(parameters=parameters, findings=findings)
 
     def _estimate_non_stationary(self, motion: str) -> _Estimate:
+        """Estimate ATTM, CTRW, SBM or a Lévy walk. The exposure and findings are its proxy's."""
         if motion == "sbm":
             sample = self.pooled.tracks.sample(ENOUGH_POINTS)
             alpha, standard_error = fit_sbm_exponent(sample, self.exposure)
@@ -314,6 +347,7 @@ class Fitter:
         return self._estimate_gaussian(proxy_motion)._replace(parameters=parameters)
 
     def _estimate_states(self, like: States | None) -> _Estimate:
+        """Fit the hidden Markov model. It selects its own tracks, and so gets all of them."""
         states = states_of(
             self.tracks,
             n_states=self.n_states,
@@ -330,7 +364,11 @@ class Fitter:
         return _Estimate(parameters, exposure, states.findings, states)
 
     def _simulations(self, fit: MotionFit) -> Iterable[Tracks]:
-        """Return the sets of simulated tracks against which a fit is tested."""
+        """Return the sets of simulated tracks against which a fit is tested.
+
+        There are several if the model has settings that the fit does not estimate. The fit passes
+        if any one set matches the real tracks.
+        """
         rng = np.random.default_rng(0)  # the same tracks must always get the same verdict
         if fit.states is not None:
             template, _ = template_tracks(self.usable_tracks)
@@ -348,6 +386,7 @@ def _jitter_straight_lines(tracks: Tracks) -> Tracks:
     positions = tracks.positions[:n_inspected]
     track_index = tracks.track_index[:n_inspected]
 
+    # A turn is the change from one step to the next. The masks drop differences that span tracks.
     steps = np.diff(positions, axis=0)
     turns = np.diff(steps, axis=0)[track_index[2:] == track_index[:-2]]
     if not turns.size:

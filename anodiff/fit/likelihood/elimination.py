@@ -5,9 +5,11 @@ covariance matrix C. A *series* is one axis of one track. A *hypothesis* is a mo
 variance of the localisation noise, called a noise *level*. In an array over hypotheses, the level
 varies fastest.
 
-For a chain of a few points, `chain_terms` builds C and eliminates it directly.
+`pieces.py` cuts a track into chains and pieces. A *chain* is a few points at any frames. Its y
+holds the displacements between them, and `chain_terms` builds C and eliminates it directly.
 
-For a piece of a track, y holds the sine modes of the steps, and the model is
+A *piece* is a run of consecutive frames, a few of which may be missing. Its y holds the *modes*:
+the coefficients of the discrete sine transform of the steps. The model is
 
     y = B z + independent errors, whose variances form the diagonal matrix D.
 
@@ -19,7 +21,8 @@ The *unknowns* z are of two kinds, in this order:
    the ends. The *profile* p is one of two fixed vectors, chosen by the term's *parity*: profile 0
    has only odd modes, and profile 1 only even ones. `spectrum.py` derives the terms and chooses
    how many there are; this module takes any number.
-2. Each missing position. Its column of B is the change in the modes when that position moves by 1.
+2. Each missing position, measured from the arbitrary value that was filled in to compute y. Its
+   column of B is the change in the modes when that position moves by 1.
 
 The amplitudes have Gaussian priors with the variances a, and the positions have flat priors. A term
 that removes covariance has a negative a, for which the algebra still holds. Let P be the diagonal
@@ -68,10 +71,12 @@ class CovarianceTables(NamedTuple):
     """What a piece of one length needs to know about the hypotheses.
 
     There are ``n_motions * n_levels`` hypotheses. The innermost loops run over the motions, and are
-    slow if those are few. So the first four arrays may list one motion with 18 levels as, say,
-    three motions with 6 levels each. That leaves the order of the hypotheses unchanged.
+    slow if those are few. So the first four arrays may hold several copies of each motion, which
+    divide its noise levels between them. For example, one motion with 18 levels can become three
+    copies with 6 levels each. That leaves the order of the hypotheses unchanged.
 
-    `log_slow_variances` has no such copies. It is for callers, and this module does not read it.
+    In those four arrays, `n_motions` counts the copies. In `log_slow_variances` it does not. That
+    array is for callers, and this module does not read it.
     """
 
     diagonal: Array  # (n_bands, n_motions): D without the noise
@@ -84,7 +89,10 @@ class CovarianceTables(NamedTuple):
 
 
 class BandProducts(NamedTuple):
-    """Products of pairs of vectors of modes, summed over each band."""
+    """Products of pairs of vectors of modes, summed over each band.
+
+    The *vectors* are each missing position's column of B, and then the y of each series.
+    """
 
     power: Array  # (n_tracks, n_bands): each track with itself, summed over its axes
     with_profiles: Array  # (2, n_missing + n_series, n_bands): both profiles with each vector
@@ -222,6 +230,7 @@ def piece_terms(
                     factor = decay_factors[term, band, motion]
                     weighted[band, motion] = precision[band, motion] * factor
 
+            # Clear what the last level left, and start the diagonal entry at its value in P.
             system[entry : entry + n_terms - term] = 0
             for motion in range(n_motions):
                 system[entry, motion] = tables.prior_precisions[term, motion]
@@ -327,7 +336,12 @@ def _eliminate(
     """Subtract b' G⁻¹ b from `quadratic_form`, and add log |det G| to `log_det`, in place.
 
     This is the LDL' factorisation, row by row. Unlike Cholesky's, it allows the negative pivots
-    that a boundary term of negative variance gives.
+    that a boundary term of negative variance gives. So only a chain's pivots must all be positive.
+    No pivot is checked: its sign is dropped from the determinant, and a pivot of zero gives
+    infinite or NaN results.
+
+    The callers give the axes slightly different meanings. `piece_terms` passes the hypotheses of
+    one noise level at a time. `chain_terms` passes each series as a track of its own.
 
     Parameters
     ----------
@@ -342,7 +356,8 @@ def _eliminate(
     series_per_track = n_series // len(quadratic_form)
 
     # The entry in `row` and `column` is system[offsets[row] + column]. An offset counts the entries
-    # of the earlier rows, less `row`, because a row is stored only from its diagonal on.
+    # of the earlier rows, less `row`, because a row is stored only from its diagonal on. The
+    # formula below equals ``_packed_length(row, n_columns) - row``.
     rows = np.arange(n_unknowns)
     offsets = rows * (2 * n_columns - 1 - rows) // 2
 

@@ -19,12 +19,20 @@ track into parts of two kinds, whose terms also add:
 - A *chain* is a short sequence of points, for which C is built and inverted exactly. The
   displacements between its successive points are its *links*.
 
-If a track has several pieces, their end points form a chain, or several if they are many. The
-track's likelihood is then approximated by
+Most tracks are a single piece, with no chain. If a track has to be cut, the end points of its
+pieces form a chain, or several if they are many. So do any points that lie in no piece. The track's
+likelihood is then approximated by
 
     p(track) = Π p(chain) × Π p(piece | its end-to-end displacement).
 
 This keeps the correlation between pieces, which is strong if the motion has a lasting velocity.
+
+`pieces.py` decides which parts a track gets. There are three special cases:
+
+- A track with an unknown drift has no chains, because each piece has a velocity of its own.
+- A short track with more frames missing than seen has only chains, unless it has a drift.
+- If each point has its own noise variance, short chains take the place of the pieces. Each is
+  conditioned on its end points by dividing by a chain of those two points, whose `sign` is -1.
 
 References
 ----------
@@ -38,7 +46,8 @@ from anodiff.fit.likelihood.hypotheses import Hypotheses
 from anodiff.fit.likelihood.pieces import Chain, CutTracks, Piece
 from anodiff.utils.validation import Array
 
-# Callers take the logarithm of Q, which is 0 if a track moves only in gaps too long to bridge.
+# Callers take the logarithm of Q, so it must not be 0. It would be 0 if a track moved only during
+# very long gaps, because no piece or chain includes the displacement across such a gap.
 MIN_QUADRATIC_FORM = 1e-20
 
 
@@ -51,15 +60,17 @@ def quadratic_form_and_log_det(cut: CutTracks, hypotheses: Hypotheses) -> tuple[
         The pieces and chains of tracks that are all seen in the same frames. If `cut.drift` is
         true, each piece has an unknown constant velocity, which is integrated out.
     hypotheses : Hypotheses
+        The motions, each with several noise variances. Each such pair is one hypothesis.
 
     Returns
     -------
     quadratic_form : ndarray, shape (n_tracks, n_hypotheses)
         Q, summed over the axes.
     log_det : ndarray, shape (n_hypotheses,)
-        log det C, summed over the axes. If each point has its own noise, each track has its own
-        C, and the shape is (n_tracks, n_hypotheses).
+        log det C, summed over the axes. If the chains have `noise_weights`, each track has its own
+        C. For two tracks or more, the shape is then (n_tracks, n_hypotheses).
     """
+    # These scalars take the shape of the terms that are added to them.
     quadratic_form = np.zeros(())
     log_det = np.zeros(())
 
@@ -82,8 +93,11 @@ def _terms_of_piece(
     piece: Piece, hypotheses: Hypotheses, *, drift: bool, given_ends: bool
 ) -> tuple[Array, Array]:
     """Return Q and log det C of a piece, conditional on its end points if `given_ends`."""
-    # A band is a group of neighbouring sine modes, which are given the same variance.
+    # A band is a group of neighbouring sine modes, which are given the same variance. `bands`
+    # describes all of them, and depends only on the length of the piece.
     bands = piece.band
+    # `tables` holds what depends on the hypotheses, and `products` what depends on the steps.
+    # `elimination.py` defines both, and the profiles and parities of the terms of rank one.
     tables = hypotheses.tables(bands, drift)
     products = band_products(piece.modes, piece.missing, bands.edges, bands.profiles)
     quadratic_form, log_det = piece_terms(
@@ -109,13 +123,13 @@ def _terms_of_chain(chain: Chain, hypotheses: Hypotheses) -> tuple[Array, Array]
     """Return Q and log det C of a chain, from its full covariance matrix.
 
     Both are negated if `chain.sign` is -1. That divides the track's likelihood by the chain's,
-    which corrects for links that two other chains both include.
+    which corrects for a displacement that two other chains both account for.
     """
     n_links, n_tracks, dim = chain.links.shape
     n_points = n_links + 1
 
     lags = np.abs(chain.frames[:, None] - chain.frames)
-    msd = hypotheses.msd(lags.ravel())
+    msd = hypotheses.msd(lags.ravel())  # shape (n_motions, n_points²)
     msd_by_pair = np.ascontiguousarray(msd.T).reshape(n_points, n_points, -1)
 
     # A series is one axis of one track, and a point's noise weight multiplies its noise variance.

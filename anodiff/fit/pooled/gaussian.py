@@ -8,6 +8,7 @@ noise may also differ between the axes.
 
 The fit measures lengths in `pooled.length_unit`, the size of a typical step, and times in
 `pooled.time_step`, the usual number of frames between points. `GaussianFit` converts them back.
+The factor that is fitted multiplies `normalised_msd`, which equals 2 at a lag of two time steps.
 
 The optimiser never reads the positions. It interpolates in a *table* of each track's likelihood at
 a few shapes (`table.py`), which is accurate only near those shapes. So the fit has four stages:
@@ -15,8 +16,14 @@ a few shapes (`table.py`), which is accurate only near those shapes. So the fit 
 1. A coarse *scan* over the whole range of shapes finds a starting point (`scan.py`).
 2. The mixture is fitted on a wide table around that shape, and then on a narrow table around the
    result. If the optimum lies at the narrow table's edge, the table is moved and the fit repeated.
-3. A final fit has a tighter tolerance. If the exposure is unknown, its table has two exposures.
+3. A final fit has a tighter tolerance. If the exposure is unknown, this fit interpolates between
+   the likelihoods at an exposure of a whole frame and at an exposure of zero.
 4. For a large data set, stages 1 to 3 use a sample. Newton's method then fits all the tracks.
+
+In stage 2, the component for outliers takes the tracks that are far better explained by some other
+shape of the scan. The final fit keeps that component only if it took few tracks. Otherwise the
+component is dropped, and the motion has to explain every track. For a large data set it is always
+dropped, because the scan supplies its likelihood only for the tracks of the sample.
 
 `fit_gaussian` runs all four stages for one motion. `fit_candidates` runs stage 2 for several
 motions at once, which is enough to compare them.
@@ -46,7 +53,7 @@ from anodiff.utils.validation import Array
 # The narrow one interpolates the total log-likelihood with an error far below 1.
 _WIDE = 1.0
 _NARROW = 0.4
-# The most narrow tables that a motion gets. Together they can travel over two steps of the scan.
+# The limit on a motion's narrow tables. Each can move the shape by `_NARROW` steps of the scan.
 _MAX_NARROW_TABLES = 6
 # A table is moved only if the log-likelihood rises by this much per unit of shape, at its edge.
 _MIN_SLOPE_AT_EDGE = 0.5
@@ -62,7 +69,7 @@ _FINAL_TOLERANCE = 3e-4
 _LARGE_SET_SHAPE_NODES = 4
 _LARGE_SET_LEVELS = 14
 
-# Outliers are left out of the final fit only if they are at most this fraction of the tracks,
+# The final fit keeps the component for outliers if they are at most this fraction of the tracks,
 _MAX_OUTLIER_FRACTION = 0.02
 # or if they amount to a single track, and are at most a fifth of the tracks. Their number is a sum
 # of probabilities, so it counts as a single track for as long as it rounds to 1.
@@ -152,6 +159,7 @@ class GaussianFit:
     @single_threaded
     def region(self) -> ConfidenceRegion:
         """The fit and points on the boundary of its 95 % region, in the units of `pooled`."""
+        # For a large data set, the model of the sample is much faster to evaluate.
         return confidence_region(self.optimum, self.sample_model or self.model)
 
     @cached_property
@@ -219,18 +227,19 @@ def _value_and_interval(values: Array) -> tuple[float, float, float]:
 def fit_gaussian(tracks: Tracks | PooledTracks, motion: str, camera: Camera) -> GaussianFit:
     """Fit the motion with this name in `MOTIONS` to tracks that have been cleaned."""
     if isinstance(tracks, Tracks):
-        is_usable = tracks.exclusion_codes(MIN_POINTS) == ""
+        is_usable = tracks.exclusion_codes(MIN_POINTS) == ""  # no reason to exclude the track
         tracks = PooledTracks(tracks.keep_tracks(is_usable))
     if not tracks.n_data.any():
         raise ValueError(
             f"A fit needs a track of at least {MIN_POINTS} points that moves, but there is none."
         )
 
-    sample = tracks.sample
+    sample = tracks.sample  # This is `tracks` itself, unless the data set is large.
     scans = scan(sample, [MOTIONS[motion]], camera.exposure)
     preliminary = fit_candidates(sample, scans, camera)[motion]
 
-    # The scan gives the likelihood of an outlier only for the tracks of the sample.
+    # The scan gives the likelihood of an outlier only for the tracks of the sample. So the fit of
+    # a large data set cannot have a component for outliers.
     if sample is tracks:
         return _final_fit(preliminary, allow_outliers=_has_few_outliers(preliminary))
     return _extend_to_all_tracks(_final_fit(preliminary, allow_outliers=False), tracks)
@@ -241,8 +250,10 @@ def fit_candidates(
     pooled: PooledTracks, scans: dict[str, Scan], camera: Camera
 ) -> dict[str, GaussianFit]:
     """Fit each motion that was scanned, closely enough to compare their likelihoods."""
+    # An outlier is modelled as equally likely to have any of the scanned motions' shapes.
     outlier_log_likelihoods = broad_log_likelihood(scans)
-    # One exposure halves the cost. The model still allows for the main effect of a shorter one.
+    # Tabulating one exposure instead of two halves the cost. A shorter exposure looks almost
+    # exactly like more noise, and the parameter `exposure_reduction` still fits that effect.
     exposures = (1.0 if camera.exposure is None else camera.exposure,)
 
     fits = {}
@@ -285,7 +296,10 @@ def _restart_from(best: GaussianFit, fit: GaussianFit) -> GaussianFit:
 
 
 def _has_few_outliers(fit: GaussianFit) -> bool:
-    """Tell whether the outliers may be left out. If they are many, they are part of the motion."""
+    """Tell whether the outliers are few enough for the final fit to keep their component.
+
+    If they are many, they are taken to be part of the motion, which then has to explain them.
+    """
     n_tracks = fit.model.n_tracks
     n_outliers = n_tracks - fit.optimum.responsibilities.sum()
     if n_outliers <= _MAX_OUTLIER_FRACTION * n_tracks:

@@ -11,11 +11,13 @@ mixture of multivariate Student t distributions, with a further component for ou
    variance of the motion. `components.py` gives their covariance matrices C_c.
 2. The track's steps are Gaussian with the covariance s C_c. Its *scale* s is random: 1 / s has a
    gamma distribution with mean 1 and variance 1 / nu. We call 1 / nu the *dispersion*. The t
-   distribution that results has 2 nu degrees of freedom.
+   distribution that results has 2 nu degrees of freedom (not nu). All the components share one
+   dispersion, which is fitted unless `_parameter_limits` fixes it.
 3. A small fraction ε of the tracks are *outliers*, which follow a broad model that the caller
    supplies. This keeps a single unusual track from steering the fit.
 
-For a track with n steps x, and Q_c = x' C_c⁻¹ x, the scale integrates out in closed form:
+Let the vector x hold a track's steps along all its axes, n numbers in total. With
+Q_c = x' C_c⁻¹ x, the scale integrates out in closed form:
 
     t_c = Γ(nu + n/2) / (Γ(nu) nu^(n/2)) × det(C_c)^(-1/2) × (1 + Q_c / (2 nu))^-(nu + n/2),
 
@@ -49,11 +51,12 @@ _MAX_COMPONENTS = 6
 _OUTLIER_FRACTION = 1e-3
 
 # The standard deviations of the weak priors, which are centred on zero.
-# The exposure reduction runs from 0 at full exposure to 1 at none. Where the tracks cannot tell
-# blur from noise, its prior picks the full exposure of most cameras.
+# The parameter `exposure_reduction` runs from 0 at the table's longest exposure to 1 at an exposure
+# of zero. If the exposure is unknown, the longest is a whole frame, as in most cameras. The prior
+# picks that exposure where the tracks cannot tell blur from noise.
 _EXPOSURE_REDUCTION_PRIOR = 0.7
 # Each axis has one factor on the motion's variance, and one on the noise variance. This prior is
-# for their logarithms.
+# for their logarithms. The factors are normalised before use, so only the prior sets their scale.
 _AXIS_FACTOR_PRIOR = 1.0
 
 # These limits only keep the arithmetic finite.
@@ -159,7 +162,7 @@ class Mixture:
         self._slices = [slice(start, stop) for start, stop in pairwise(group_edges)]
 
         self.prior_precisions = np.zeros(len(self.limits))
-        views = self.unpack(self.prior_precisions)
+        views = self.unpack(self.prior_precisions)  # Writing to these fills `prior_precisions`.
         views.exposure_reduction[:] = _EXPOSURE_REDUCTION_PRIOR**-2
         views.log_noise_by_axis[:] = _AXIS_FACTOR_PRIOR**-2
         views.log_motion_by_axis[:] = _AXIS_FACTOR_PRIOR**-2
@@ -180,7 +183,8 @@ class Mixture:
 
         # Compute log(π_c t_c). It and the other arrays have shape (n_tracks, n_components).
         exponent = nu + self.n_data[:, None] / 2
-        quadratic_forms = components.squares.sum(axis=0)  # Q, summed over the spatial axes
+        # `components.squares` holds Q along each axis, with shape (dim, n_tracks, n_components).
+        quadratic_forms = components.squares.sum(axis=0)
         misfit = quadratic_forms / (2 * nu)
         log_base = np.log1p(misfit)  # The last factor of t_c is base^-exponent.
         log_constant, constant_slope = self._log_constant(nu)
@@ -200,6 +204,7 @@ class Mixture:
 
         # The gradients of the log(π_c t_c) add, weighted by the responsibilities. As a function
         # of C, log t_c varies as -(E[1/s] Q + log det C) / 2, with E the posterior mean.
+        # `components.gradient` differentiates such a sum, given the weights of Q and of log det C.
         gradient = components.gradient(
             square_weights=responsibilities * mean_inverse_scales, log_det_weights=responsibilities
         )
@@ -241,11 +246,12 @@ class Mixture:
 def _parameter_limits(table: LikelihoodTable, camera: Camera, n_components: int) -> Parameters:
     """Return the limits of each group of parameters, as an array of shape (n_in_group, 2)."""
     pooled = table.pooled
-    n_tracks = len(pooled.rows)
+    n_tracks = len(pooled.rows)  # `rows` holds the index of each track that has a step.
     fixed_at_zero = (0, 0)
 
     # The shape cannot leave the table.
     shape = [(nodes[0], nodes[-1]) for nodes in table.nodes]
+    # A known exposure is the only one in the table, so there is nothing to reduce.
     exposure_reduction = (0, 1) if camera.exposure is None else fixed_at_zero
 
     if camera.noise is None:
@@ -263,7 +269,8 @@ def _parameter_limits(table: LikelihoodTable, camera: Camera, n_components: int)
             noise_factor = _LOG_NOISE_FACTOR_LIMITS
 
     # A track's scale multiplies its noise too, so it must stay at 1 if a noise above zero is given.
-    # It is not needed if every track can have a component to itself.
+    # It is not needed if every track can have a component to itself. Nor is it wanted with a single
+    # component, which means that the motion allows no differences between tracks (`one_size`).
     may_scale_noise = camera.noise is None or camera.noise == 0
     if may_scale_noise and 1 < n_components < n_tracks:
         dispersion = (_MIN_DISPERSION, _MAX_DISPERSION)
