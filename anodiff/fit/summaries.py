@@ -4,8 +4,8 @@ The neural network with which `identify` tells the models of motion apart (see `
 these statistics. The goodness-of-fit test compares some of them between real and simulated tracks.
 None depends on the unit of length.
 
-Each track is cut into *blocks* of about 128 frames, so a short track is one block. Every statistic
-is a ratio estimator over the blocks b,
+Each track is cut into *blocks* of about `BLOCK_LENGTH` time points, so a short track is one block.
+Every statistic is a ratio estimator over the blocks b,
 
     R = sum(numerator[b]) / sum(denominator[b]),
 
@@ -22,6 +22,11 @@ Terms
 slot
     A place in the regular grid of times on which the tracks are laid out. Slots are one frame
     apart, unless the tracks usually skip frames. Lags, ages and gaps are counted in slots.
+block
+    A run of consecutive slots of one track. A displacement belongs to the block where it starts.
+    A block is *fast* or *slow* if its mean squared step is large or small.
+family
+    A group of statistics that address one question, such as "memory".
 step
     A displacement over a lag of 1.
 age
@@ -31,14 +36,20 @@ size
 contrast
     A block's bounded size, rescaled to run from -1 to 1. It is 0 for a block of the reference size.
 
-Adding a statistic
-------------------
+Changing the statistics
+-----------------------
+The network was trained on exactly these statistics, in the order of `INDEX`. After adding, removing
+or redefining one, or changing `LAGS` or `BLOCK_LENGTH`, retrain it with
+``python -m anodiff.training motion``. The modules `goodness` and `choose.evidence` also look up a
+few statistics by name.
+
+To add a statistic:
+
 1. List it in `STATISTICS_BY_LAG` or `STATISTICS_WITHOUT_LAG`.
 2. Return its two sums for each block, as a `_Ratio`, from one of the functions that `_ratios`
    calls. For a function of u and v, check that `_FUNCTIONS_OF_PAIRS` maps the statistic to it.
    If the statistic is not a ratio of two sums, first standardise the displacements by
    `_Pairs.mean_squares`, as `_Pairs.sizes` does.
-3. Retrain the network, whose inputs follow `INDEX`.
 """
 
 from collections.abc import Callable, Collection
@@ -98,17 +109,22 @@ INDEX = _all_keys()
 _COLUMN = {key: column for column, key in enumerate(INDEX)}
 
 ENOUGH_POINTS = 32_000  # the most that the network saw in training; callers sample this many
-BLOCK_LENGTH = 128  # twice the longest lag, yet short enough to give one long track many blocks
+# In slots. This is twice the longest lag, yet short enough to give one long track many blocks.
+BLOCK_LENGTH = 128
 MAX_GAP = 12  # in slots; a longer gap starts a new track, so that the grid is not mostly empty
 _TINY = 1e-300  # avoids division by zero, and is negligible in any unit
 
 
 class Summaries(NamedTuple):
-    """Arrays in the order of `INDEX`. A statistic that the tracks are too short for is NaN."""
+    """The statistics of one data set, as arrays in the order of `INDEX`.
+
+    A statistic is NaN if the tracks are too short for it. Its standard error is
+    sqrt(variance / count).
+    """
 
     values: Array
-    variances: Array  # of the value that a single block would give
-    counts: Array  # of the blocks that contribute; the standard error is sqrt(variance / count)
+    variances: Array  # the variance of the value that a single block would give
+    counts: Array  # the number of blocks that contribute
 
 
 class _Ratio(NamedTuple):
@@ -140,7 +156,7 @@ def summarise(tracks: Tracks, wanted: Collection[Key] = INDEX) -> Summaries:
 
 
 class _Grid(NamedTuple):
-    """The tracks laid end to end, with a *slot* for every frame. A missed frame holds NaN."""
+    """The tracks laid end to end in slots. A slot in which no point was recorded holds NaN."""
 
     positions: Array  # (dim, n_slots)
     ages: Array  # for each slot, the number of earlier slots in its track
@@ -170,7 +186,7 @@ def _to_grid(tracks: Tracks) -> _Grid:
     """
     tracks, _ = tracks.split_at_cuts()
     times = np.round(tracks.ages() / _usual_interval(tracks)).astype(int)
-    intervals = np.diff(times, prepend=0)
+    intervals = np.diff(times, prepend=0)  # meaningless, and unused, at a track's first point
     starts_track = (np.diff(tracks.track_index, prepend=-1) != 0) | (intervals > MAX_GAP)
 
     # Each track begins in the slot after the end of the previous track.
@@ -198,6 +214,7 @@ def _usual_interval(tracks: Tracks) -> int:
     The 40 % quantile is a little below the median, so it prefers the shorter of two intervals
     that are about equally common.
     """
+    # `links` is the number of frames to each point's successor, or -1 at a cut or a track's end.
     intervals = tracks.links[tracks.links > 0]
     if not len(intervals):
         return 1
@@ -220,6 +237,7 @@ class _Steps:
         n_blocks = len(self.sorted_mean_squares)
         # A block's rank is the fraction of the blocks that have a smaller mean squared step.
         self.ranks = self.sorted_mean_squares.searchsorted(self.mean_squares) / n_blocks
+        # The weights limit the influence of blocks far above the median (the middle sorted value).
         self.weights = _block_weights(self.mean_squares, self.sorted_mean_squares[n_blocks // 2])
 
         # These have a value for each step: its bounded size, against two references. The first
@@ -231,6 +249,7 @@ class _Steps:
 
     @cached_property
     def squares_by_slot(self) -> Array:
+        """The squared length of the step that leaves each slot."""
         return self._by_slot(self.squares)
 
     @cached_property
@@ -240,13 +259,18 @@ class _Steps:
         return self._by_slot(self.sizes - means[self.grid.block[self.starts]])
 
     def _by_slot(self, values: Array) -> Array:
+        """Place each step's value at the slot that it leaves. Slots without a step get 0."""
         by_slot = np.zeros(len(self.grid.ages))
         by_slot[self.starts] = values
         return by_slot
 
 
 class _Pairs:
-    """Pairs of successive displacements, u and v, over one lag."""
+    """Pairs of successive displacements over one lag.
+
+    `first` holds u and `second` holds v, each with shape (dim, n_pairs). For each block,
+    `product_sums` is the sum of u . v, and `square_sums` is the sum of (|u|^2 + |v|^2) / 2.
+    """
 
     def __init__(self, steps: _Steps, starts: Array, lag: int) -> None:
         self.grid = steps.grid
@@ -289,6 +313,7 @@ class _Pairs:
 def _ratios(grid: _Grid, wanted: set[Key]) -> dict[Key, _Ratio]:
     """Return the sums of at least the `wanted` statistics, as far as the tracks are long enough."""
     n_slots = len(grid.ages)
+    # A step needs a point in its own slot (offset 0) and in the next slot (offset 1).
     step_starts = grid.with_points_at(np.arange(n_slots), 0, 1)
     if not len(step_starts):
         return {}
@@ -298,6 +323,7 @@ def _ratios(grid: _Grid, wanted: set[Key]) -> dict[Key, _Ratio]:
     for lag in LAGS:
         if any((family, name, lag) in wanted for family, name in _DISTANT_STATISTICS):
             ratios |= _distant_steps(steps, lag)
+        # A function that computes several wanted statistics appears in this list several times.
         functions = [
             function
             for (family, name), function in _FUNCTIONS_OF_PAIRS.items()
@@ -326,11 +352,16 @@ def _correlation(pairs: _Pairs) -> dict[Key, _Ratio]:
 
 
 def _other_memory(pairs: _Pairs) -> dict[Key, _Ratio]:
-    """Return two measures of memory that stray points, or noise and blur, affect less."""
+    """Return two measures of memory that are more robust than the correlation of u and v.
+
+    The "cosine" is the mean cosine of the angle between u and v, which outliers affect little.
+    The "gapped correlation" is their correlation when v starts one slot after u ends. The two
+    displacements then share no point, and so share neither localisation noise nor motion blur.
+    """
     grid, lag = pairs.grid, pairs.lag
     ratios = {("memory", "cosine", lag): pairs.mean_of(pairs.cosines)}
 
-    # With one frame left out between them, two displacements share neither noise nor blur.
+    # Every pair already has the two points of u, so only those of the delayed v are checked.
     starts = grid.with_points_at(pairs.starts, lag + 1, 2 * lag + 1)
     if len(starts):
         first = grid.displacements(starts, lag)
@@ -363,7 +394,20 @@ def _turning(pairs: _Pairs) -> dict[Key, _Ratio]:
 
 
 def _mixture(pairs: _Pairs) -> dict[Key, _Ratio]:
-    """Return measures of how much the blocks differ, in their correlation and in their size."""
+    """Return measures of how much the blocks differ, in their correlation and in their size.
+
+    With r for a block's own correlation of u and v, and d for r minus its mean over the blocks,
+    the statistics are
+
+    - "correlation in fast blocks" and "correlation in slow blocks": weighted means of r;
+    - "cosine of long displacements": the mean cosine, weighted towards pairs with long u and v;
+    - "variance of correlation": mean(d^2);
+    - "skew of correlation": mean(d^3) / mean(d^2);
+    - "spread of sizes": the mean squared contrast of the blocks;
+    - "size against all blocks": the mean bounded size of u, against the mean of |u|^2 in all pairs.
+
+    In every mean of r or d, a block counts in proportion to its number of pairs.
+    """
     counts = pairs.counts
     correlations = pairs.product_sums / (pairs.square_sums + _TINY)
     mean_correlation = correlations @ counts / counts.sum()
@@ -399,7 +443,8 @@ def _mixture(pairs: _Pairs) -> dict[Key, _Ratio]:
 def _tails_and_bursts(pairs: _Pairs) -> dict[Key, _Ratio]:
     """Return two moments of the bounded sizes, and the correlation of the sizes of u and v.
 
-    Heavy tails lower the mean bounded size, and raise its eighth moment.
+    The mean is "size against own block", which heavy tails lower. The eighth moment is "large
+    displacements", which heavy tails raise. The correlation is "displacement sizes".
     """
     first_sizes, second_sizes = pairs.sizes
     size_sums = pairs.sum_by_block(first_sizes + second_sizes) / 2
@@ -427,6 +472,7 @@ _FUNCTIONS_OF_PAIRS: dict[tuple[str, str], Callable[[_Pairs], dict[Key, _Ratio]]
     **{("mixture", name): _mixture for name in STATISTICS_BY_LAG["mixture"]},
     **{("tails", name): _tails_and_bursts for name in STATISTICS_BY_LAG["tails"]},
 }
+# These statistics have a lag but do not use pairs. `_distant_steps` computes both.
 _DISTANT_STATISTICS = {("memory", "distant correlation"), ("bursts", "step sizes")}
 
 
@@ -434,7 +480,7 @@ def _distant_steps(steps: _Steps, lag: int) -> dict[Key, _Ratio]:
     """Compare each step with the `lag` steps that follow after a gap of one step.
 
     The "distant correlation" is the sum of the steps' autocorrelation at lags 2 to lag + 1. The
-    "step sizes" statistic is the correlation between the sizes of steps lag + 1 frames apart.
+    "step sizes" statistic is the correlation between the sizes of steps lag + 1 slots apart.
     """
     grid = steps.grid
     starts = grid.with_points_at(steps.starts, 2, lag + 2)
@@ -457,9 +503,14 @@ def _distant_steps(steps: _Steps, lag: int) -> dict[Key, _Ratio]:
 
 
 def _ageing(steps: _Steps) -> dict[Key, _Ratio]:
-    """Compare the sizes of the steps at each age with the mean size in their own track."""
+    """Compare the sizes of the steps at each age with the mean size in their own track.
+
+    "size against own block" and "size against all blocks" are the mean difference in each range of
+    ages, for `_Steps.sizes` and `_Steps.overall_sizes` respectively. "time asymmetry" and "trend"
+    cover all ages, and are positive if the steps grow along a track.
+    """
     grid, starts = steps.grid, steps.starts
-    track = np.cumsum(grid.ages == 0)[starts]
+    track = np.cumsum(grid.ages == 0)[starts]  # for each step, the number of its track, from 1
     ages = grid.ages[starts] + 1  # at the end of each step, so that the logarithm is finite
 
     def minus_track_mean(values: Array) -> Array:
@@ -523,8 +574,13 @@ def _differences_between_blocks(steps: _Steps) -> dict[Key, _Ratio]:
 
 
 def _design(steps: _Steps) -> dict[Key, _Ratio]:
-    """Return the fraction of the steps that gaps removed, and the fraction that are exactly 0."""
+    """Return two statistics of how the tracks were recorded.
+
+    "missing steps" is the fraction of the steps that gaps removed. "zero steps" is the fraction of
+    the steps' coordinates that are exactly 0, so each axis counts separately.
+    """
     grid = steps.grid
+    # A step could leave any slot except the last of a track, where `remaining` is 0.
     n_possible = grid.sum_by_block(np.flatnonzero(grid.remaining))
     n_zero = grid.sum_by_block(steps.starts, np.mean(steps.vectors == 0, axis=0))
     return {

@@ -11,6 +11,9 @@ standard normal numbers z1 and z2, which set its motion until it leaves:
     shape    = mean_shape + shape_sd * z2
     measured MSD(lag) = variance * law(lag, shape, exposure) + 2 * noise_variance
 
+In `PARAMETERS`, median_variance is stored as "asinh_variance" and mean_shape as "shape".
+`Model.noise_variances` adds up the parts of the noise variance.
+
 The integral over z1 and z2 is done by Gauss-Hermite quadrature. That turns each state into a
 finite mixture, with one component for each quadrature node.
 
@@ -21,12 +24,14 @@ Terms
 -----
 law
     The form of a state's mean squared displacement (MSD): "fbm" for fractional Brownian motion,
-    "trap" for a harmonic well, or "run" for diffusion plus a velocity. Each is scaled to be 1 at
-    a lag of one frame, before blur. The module `laws` has the formulas.
+    "trap" for a harmonic well, or "run" for diffusion plus a velocity. Each law is scaled to be 1
+    at a lag of one frame, before blur. The module `laws` has the formulas.
 shape
-    The law's one parameter. For "fbm" it is logit(alpha / 2), so that 0 is Brownian motion. For
-    "trap" it is the log of the relaxation time. For "run" it is the logit of the fraction of a
-    step's variance that is due to the velocity.
+    The law's one parameter. For "fbm" it is logit(alpha / 2), where alpha is the anomalous
+    exponent, so that 0 is Brownian motion. For "trap" it is the log of the relaxation time. For
+    "run" it is the logit of the fraction of a step's variance that is due to the velocity.
+exposure
+    The fraction of a frame for which the shutter is open. It sets the amount of motion blur.
 spread
     Either of the two standard deviations between particles, `log_variance_sd` and `shape_sd`.
 state component
@@ -67,6 +72,9 @@ MAX_NODE_DISTANCE = 3.1
 class Parameter(NamedTuple):
     """A parameter's bounds, and its weak Gaussian prior.
 
+    All four numbers are on the scale on which the parameter is stored. For example, the prior of
+    "sqrt_rate" is Gaussian in the square root of the rate. The prior is truncated at the bounds.
+
     The prior mean is also the default value. It may lie just outside the bounds, because a fit
     clips its starting values.
     """
@@ -90,7 +98,7 @@ BASIC_STATE_PARAMETERS = {
     # The softmax of these gives the probability that a track starts in each state.
     "start_logit": Parameter(lower=-15, upper=15, prior_mean=0, prior_sd=3),
 }
-# Every state has these too, but they are fixed at zero unless model selection frees them.
+# Every state has these too, but they are fixed at zero unless the module `selection` frees them.
 OPTIONAL_STATE_PARAMETERS = {
     # The standard deviation between particles of the log of the step variance.
     "log_variance_sd": Parameter(lower=0, upper=4, prior_mean=0, prior_sd=1),
@@ -106,7 +114,8 @@ STATE_PARAMETERS = BASIC_STATE_PARAMETERS | OPTIONAL_STATE_PARAMETERS
 # Every ordered pair of different states has one of these. The pairs are in the order of the
 # off-diagonal entries of a matrix, row by row: (0, 1), (0, 2), ..., (1, 0), (1, 2), ...
 PAIR_PARAMETERS = {
-    # The square root of the rate of switching, per frame.
+    # The square root of the rate of switching, per frame. At the upper bound the rate is 1.44, so
+    # a visit to the state lasts less than one frame on average.
     "sqrt_rate": Parameter(lower=1e-4, upper=1.2, prior_mean=0, prior_sd=0.5),
 }
 
@@ -114,8 +123,8 @@ PAIR_PARAMETERS = {
 SHARED_PARAMETERS = {
     # The variance of the localisation error.
     "noise_variance": Parameter(lower=0, upper=1e9, prior_mean=0, prior_sd=30),
-    # The fraction of a frame for which the shutter is open. A fitted exposure stays above zero,
-    # where the blur of motion with a small exponent changes abruptly and would stall the fit.
+    # The fraction of a frame for which the shutter is open. If alpha is small, the motion blur
+    # changes abruptly near an exposure of zero. That would stall the fit, hence the lower bound.
     "exposure": Parameter(lower=0.02, upper=1, prior_mean=0.5, prior_sd=0.3),
     # The probability that a switch gives a step that mixes both states (a switch component).
     # Otherwise it falls between two steps, each of which belongs wholly to one state.
@@ -176,7 +185,11 @@ class Model:
 
     @classmethod
     def default(cls, n_states: int) -> "Model":
-        """Return a model of Brownian states without spreads, with all values at the prior mean."""
+        """Return a model of "fbm" states, with all values at the prior mean.
+
+        Every shape is therefore 0 (Brownian motion), but is free. The optional parameters, which
+        include the spreads, are fixed at zero.
+        """
         names: list[str] = []
         for name in STATE_PARAMETERS:
             names += [name] * n_states
@@ -217,9 +230,9 @@ class Model:
     ) -> "Model":
         """Return a copy in which a parameter has this value, and is either free or fixed.
 
-        If `state` is given, only that state's entry changes. Otherwise `value` and `free` are
-        broadcast over all entries with this name. The changed entries become free unless `free` is
-        False, even if they were fixed before.
+        For one of the `STATE_PARAMETERS`, `state` may be given, and then only that state's entry
+        changes. Otherwise `value` and `free` are broadcast over all entries with this name. The
+        changed entries become free unless `free` is False, even if they were fixed before.
         """
         entries = np.flatnonzero(self.names == name)
         if state is not None:
@@ -232,12 +245,13 @@ class Model:
         return replace(self, values=new_values, free=new_free)
 
     def sorted_by_step_size(self) -> "Model":
-        """Return the same model with its states renumbered, from the shortest measured steps.
+        """Return the same model with its states renumbered in order of increasing step size.
 
+        A state's step size is its measured MSD at a lag of one frame, averaged over its particles.
         All the switching rates are free in the result.
         """
         one_vector = self.values[None]
-        one_frame_msd = self.msd(one_vector, lags=[1])[0, :, 0]
+        one_frame_msd = self.msd(one_vector, lags=[1])[0, :, 0]  # (n_state_components,)
         measured_msd = one_frame_msd + 2 * self.noise_variances(self.values)
         order = np.argsort(self.quadrature.weights @ measured_msd)
 
@@ -310,6 +324,7 @@ class Model:
             shape_nodes.append(z2[z2_index])
 
             weights = z1_weights[z1_index] * z2_weights[z2_index]
+            # Each node gets a column of `Quadrature.weights`, which is zero for the other states.
             columns = np.zeros((self.n_states, len(weights)))
             columns[state] = weights / weights.sum()
             weight_columns.append(columns)
@@ -344,13 +359,16 @@ class Model:
 
     @cached_property
     def starts_in(self) -> Array:
-        """1 for the state in which each component's step starts: (n_components, n_states)."""
+        """The state in which each component's step starts, one-hot encoded.
+
+        The shape is (n_components, n_states). A state component starts and ends in its own state.
+        """
         before, _ = self.switches
         return np.eye(self.n_states)[np.append(self.component_states, before)]
 
     @cached_property
     def ends_in(self) -> Array:
-        """1 for the state in which each component's step ends: (n_components, n_states)."""
+        """The state in which each component's step ends, one-hot encoded like `starts_in`."""
         _, after = self.switches
         return np.eye(self.n_states)[np.append(self.component_states, after)]
 
@@ -435,7 +453,10 @@ class Model:
         return rates
 
     def transition_matrix(self, values: Array) -> Array:
-        """Return the probability of being in each state (column) a frame after each state (row)."""
+        """Return the transition probabilities over one frame, with shape (..., n_states, n_states).
+
+        Entry (i, j) is the probability that a particle in state i is in state j one frame later.
+        """
         rates = self.rates(values)
         leaving_rates = rates.sum(axis=-1, keepdims=True)
         generator = rates - np.eye(self.n_states) * leaving_rates

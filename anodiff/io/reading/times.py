@@ -16,6 +16,11 @@ these sources:
   camera frames. They are then placed on a grid that is fine enough to change the durations only a
   little.
 
+If `dt` is given, it becomes the interval. With times alone, the frames were derived from the times,
+so `dt` is refused if it differs from their interval by more than `INTERVAL_TOLERANCE`
+(`_check_dt_matches_times`). A file that has its own frames accepts any `dt`, and so does a file
+whose times merely count the frames.
+
 How much jitter even times may have
 -----------------------------------
 Times alone are even if they pass test 1 or test 2, and then pass test 3.
@@ -59,7 +64,10 @@ from anodiff.tracks.units import factor, usual_spelling
 from anodiff.utils.validation import Array
 
 # Intervals that differ by at most this fraction are taken to be the same interval, rounded or
-# measured twice.
+# measured twice. The tolerance has three uses:
+# - `_check_dt_matches_times` refuses a `dt` that differs from the file's interval by more;
+# - `_is_dt_in_file_unit` recognises a `dt` that is in the file's unit, and not in seconds;
+# - `_estimate_interval` lets the times run this much faster or slower than the mean interval.
 INTERVAL_TOLERANCE = 0.05
 
 # The times fit a constant interval if at most this fraction of the points lie off it.
@@ -70,7 +78,8 @@ MAX_OUTLIER_FRACTION = 0.05
 ONE_FRAME_LIMIT = 1.6
 
 # Times are even if at most `MAX_MISFIT_FRACTION` of the durations lie further than `MAX_MISFIT`
-# frames from a whole number of frames. Of durations that are unrelated to the interval, half would.
+# frames from a whole number of frames. If the durations were unrelated to the interval, half of
+# them would lie that far away.
 MAX_MISFIT = 0.25
 MAX_MISFIT_FRACTION = 0.01
 
@@ -92,7 +101,8 @@ MAX_GRID_ERROR = 0.1
 # apart. Points that are further apart can be given successive frames.
 MAX_COMPETING_DURATION = 0.6
 
-# If more than this fraction of the points compete for a frame, then `dt` is at fault, not they.
+# If more than this fraction of the points compete for a frame, then `dt` is probably wrong, and
+# `find_extra_points` marks none of them.
 MAX_EXTRA_FRACTION = 0.2
 
 # Intervals are rounded to these numbers of significant digits, so that they print as 0.1 and not
@@ -141,8 +151,9 @@ def assign_frames(
     file_format : str
         The name of the file's format, which tells whether one of ImageJ's trackers wrote it.
     dt : float or None
-        The user's interval, which overrides the file's. It is in seconds, unless it matches the
-        file's interval in the file's own unit, as 10 does for times that are 10 ms apart.
+        The user's interval. It replaces the file's, but must agree with a file that has only times.
+        It is in seconds, unless it matches the file's interval in the file's own unit, as 10 does
+        for times that are 10 ms apart.
 
     Returns
     -------
@@ -158,6 +169,7 @@ def assign_frames(
     file_interval = stated_interval
     grid_error = 0.0
 
+    # 1. Find the frames, and the interval that the file implies.
     if frames is not None:
         frames = whole_frames(frames, advice="say so with columns={'time': ...}")
         if times is not None:
@@ -170,8 +182,8 @@ def assign_frames(
         )
     frames = frames.astype(np.int64)
 
-    # For a movie that was never calibrated, ImageJ's trackers write an interval of 1 s, or any
-    # interval with the unit "frame".
+    # 2. Recognise an interval that is only a placeholder. For a movie that was never calibrated,
+    # ImageJ's trackers write an interval of 1 s, or any interval with the unit "frame".
     is_from_imagej = "TrackMate" in file_format or "MTrackJ" in file_format
     unit = usual_spelling(time_unit)
     if is_from_imagej and has_frames and file_interval and unit == "frame":
@@ -179,10 +191,12 @@ def assign_frames(
     is_unit_interval = file_interval == 1 and unit in (None, "s", "frame")
     may_be_imagej_default = is_unit_interval and is_from_imagej
 
+    # 3. Reconcile the file's interval with the user's `dt`.
     if not dt:
         return Timing(frames, file_interval, time_unit, may_be_imagej_default, grid_error)
 
-    # Times that advance by 1 and have no physical unit only count the frames, so any `dt` suits.
+    # Times that advance by 1 only count the frames if they have no physical unit, or if their unit
+    # is ImageJ's default. Such times cannot contradict `dt`.
     times_count_frames = may_be_imagej_default or (is_unit_interval and unit != "s")
     if file_interval and _is_dt_in_file_unit(dt, file_interval, time_unit):
         return Timing(frames, dt, time_unit, interval_in_doubt=False, grid_error=grid_error)
@@ -230,11 +244,15 @@ def find_extra_points(times: Array, track_index: Array, dt: float, time_unit: st
 
 def _units_per_second(time_unit: str | None) -> float:
     """Return how many of the file's units make a second. An unknown unit is taken for seconds."""
+    # `factor` gives the conversion factor between two units, or None if it knows of none.
     return factor("s", time_unit) or 1
 
 
 def _dt_candidates(dt: float | None, time_unit: str | None) -> list[float]:
-    """List what `dt` may be in the file's unit: first if it is in seconds, then if it is not."""
+    """List the values that `dt` may have in the file's unit.
+
+    The first assumes that `dt` is in seconds, and the second that it is already in the file's unit.
+    """
     if not dt:
         return []
     return [dt * _units_per_second(time_unit), dt]
@@ -311,6 +329,7 @@ def _estimate_interval(
 
     track_of_step = track_index[1:][is_step]
     jitter = _jitter_allowance(durations, frame_counts, track_of_step, interval)
+    # Jitter does not accumulate, but a slightly wrong rate does, so the second term grows in time.
     is_outlier = np.abs(elapsed - predicted) > jitter + INTERVAL_TOLERANCE * predicted
     is_constant = bool(interval > 0 and is_outlier.mean() <= MAX_OUTLIER_FRACTION)
     return _round_to_digits(interval, INTERVAL_DIGITS), is_constant
@@ -325,6 +344,7 @@ def _jitter_allowance(
     allowed. A pause causes a large change too, so the allowance is capped at one interval, or at
     the resolution of the times if that is coarser.
     """
+    # Rounded times differ by at least the resolution, so the shortest duration stands in for it.
     resolution = np.abs(durations[durations != 0]).min()
     cap = max(interval, resolution)
 
@@ -344,6 +364,9 @@ def _frames_from_times(
 ) -> tuple[Array, float | None, float]:
     """Derive frame numbers from times, treating them as even if possible.
 
+    Uneven times are placed on a grid. Its interval is the first plausible one of `dt_candidates`,
+    or else is chosen by `_choose_grid`.
+
     Parameters
     ----------
     times, track_index : ndarray of shape (n_points,)
@@ -361,6 +384,7 @@ def _frames_from_times(
     is_step = (np.diff(track_index) == 0) & (np.diff(times) > 0)
     durations = np.diff(times)[is_step]
     if len(durations) == 0:
+        # With no steps there is no interval to find, so the distinct times are numbered in order.
         _, rank_of_time = np.unique(times, return_inverse=True)
         return rank_of_time, None, 0.0
 
@@ -415,10 +439,12 @@ def _even_frame_counts(
     resolution = guess if may_be_rounded else None
     for interval in (None, *plausible_intervals):
         counts_by_phase = count_frames_by_phase(times, track_index, interval, resolution)
+        # A count of 0 would put two points of a track in one frame.
         if counts_by_phase is not None and (counts_by_phase[is_step] > 0).all():
             return counts_by_phase[is_step]
 
-    # No other interval explains the times. Keep the guess if missing frames are the exception.
+    # No other interval explains the times. Keep the guess, unless more steps span two frames than
+    # one. So many missing frames would suggest that the guess is only the resolution.
     if may_be_rounded and np.sum(frame_counts == 1) >= np.sum(frame_counts == 2):
         return frame_counts
     return None
