@@ -7,8 +7,9 @@ import pytest
 import anodiff
 from assignments import flicker, gel
 from tools.course.assignments import NAMES, Assignment, hand_out, mark, read_students
+from tools.course.questions import asks
 
-# The digests of the data and of the right answers, as release 0.2.0 gives them.
+# The digests of the data and of the right answers, as release 0.3.0 gives them.
 RELEASED = {
     "bead": [28.9867726, -0.867935032],
     "camera": [18.2387952, -0.30470641],
@@ -20,6 +21,11 @@ RELEASED = {
     "mystery": [69.9321369, 289.292095],
     "posterior": [-12.5893131, -77.913701],
     "scores": [86.9413562, 1.96764157],
+    "flicker": [55.4416153, -1.88434147],
+    "gel": [171.124225, 3.51766701],
+    "lineup": [426.697379, -1473.63572],
+    "search": [-510.042834, 197.55758],
+    "waits": [-91106235.7, 22.2392726],
 }
 
 # In µm²/s, for a bead of radius 0.5 µm at 293 K and a viscosity of 1 mPa s.
@@ -38,7 +44,8 @@ def digest(values):
         if piece.dtype.kind not in "biuf":
             piece = [as_number(element) for element in piece]
         pieces.append(piece)
-    numbers = np.concatenate(pieces)
+    # The arrival times of `search` include infinities, which would make the sum NaN.
+    numbers = np.nan_to_num(np.concatenate(pieces), posinf=-1)
     return float(numbers @ np.cos(np.arange(numbers.size)))
 
 
@@ -102,6 +109,13 @@ def test_released_assignments_keep_their_data_and_their_answers(name):
     data = assignment.draw("s", "a")
     answers = [question.solve(data) for question in assignment.questions]
     assert [digest(data.values()), digest(answers)] == pytest.approx(RELEASED[name], rel=1e-6)
+
+
+def test_share_is_accepted_as_another_name_for_fraction():
+    question = asks(share=0.1)(lambda: 10)
+    assert question.mark(10.9, {}) == 1
+    with pytest.raises(AssertionError):
+        question.mark(11.1, {})
 
 
 def test_the_project_uses_the_seeds_that_teachers_already_have():
