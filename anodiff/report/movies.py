@@ -1,4 +1,4 @@
-"""Read, calibrate and clean each movie, once and on its own."""
+"""Read, calibrate and clean each movie, with one decision on drift for all of them."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from anodiff.io.cleaning.clean import prepare
+from anodiff.io.cleaning.clean import prepare, with_common_motion_as
+from anodiff.io.cleaning.common_motion import MotionKind, kind_for_all_movies
 from anodiff.io.reading.read import read_tracks
 from anodiff.report.options import Options, option_name
 from anodiff.report.output import sha256
@@ -108,6 +109,7 @@ def load_movies(sources: list[Source], options: Options) -> tuple[list[Movie], l
         raise (
             errors[0] if errors else ValueError("There is nothing to analyse: the table is empty.")
         )
+    movies = _with_one_decision_on_drift(movies)
     units = movies[0].tracks.calibration
     return [in_units(movie, units) for movie in movies], records
 
@@ -206,6 +208,40 @@ def _make_movie(source: Source, settings: Mapping[str, float], options: Options)
         excluded=excluded,
         fingerprint=_fingerprint(given),
     )
+
+
+def _with_one_decision_on_drift(movies: list[Movie]) -> list[Movie]:
+    """Subtract the common motion from all the movies that have one, or from none.
+
+    Otherwise two conditions could differ merely because they were cleaned differently.
+    """
+    own_kinds = [_kind_of_common_motion(movie) for movie in movies]
+    kind = kind_for_all_movies([own_kind for own_kind in own_kinds if own_kind is not None])
+    return [
+        movie if own_kind in (None, kind) else _overrule(movie, kind)
+        for movie, own_kind in zip(movies, own_kinds, strict=True)
+    ]
+
+
+def _kind_of_common_motion(movie: Movie) -> MotionKind | None:
+    if movie.tracks.drift is not None:
+        return "drift"
+    if movie.tracks.flow is not None:
+        return "flow"
+    return None
+
+
+def _overrule(movie: Movie, kind: MotionKind) -> Movie:
+    """Treat a movie's common motion as `kind`, against its own evidence, and say so."""
+    tracks = with_common_motion_as(movie.recorded, kind)
+    action = "subtracted" if kind == "drift" else "left in"
+    tracks = with_finding(tracks, Finding("drift_decided_together", {"action": action}))
+
+    # The warning about a copy is added after cleaning, so the recorded tracks lack it.
+    for finding in movie.tracks.findings:
+        if finding.code == "same_film":
+            tracks = with_finding(tracks, finding)
+    return replace(movie, tracks=tracks)
 
 
 def _exposure(settings: Mapping[str, float], options: Options, units: Calibration) -> float | None:

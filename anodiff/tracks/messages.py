@@ -53,6 +53,11 @@ MESSAGES = {
         "The tracks move in a common direction at {speed:.2g} {unit} on average. "
         "Each has its own speed, so this is not stage drift, and it was left in the data."
     ),
+    "drift_decided_together": (
+        "The common motion of this movie was {action}, to match the other movies, although its "
+        "own tracks suggest the opposite. If the movies are different experiments, analyse them "
+        "separately."
+    ),
     "cleaning_matters": (
         "The result depends on the cleaning, and {doubt}. "
         "At a lag of {lag:.3g} {time}, the diffusion coefficient is {cleaned:.3g} {unit} after "

@@ -8,7 +8,8 @@
 - `pixel_locking` corrects the bias of positions towards the centres of pixels.
 - `jumps` drops outlying points, and cuts tracks at wrong links.
 - `search_radius` detects the tracker's limit on the length of a step. It changes no position.
-- `drift` estimates and subtracts the drift of the stage, using the tests in `common_motion`.
+- `drift` estimates and subtracts the drift of the stage. The tests in `common_motion` and `at_rest`
+  decide whether there is one.
 
 `sensitivity` warns if cutting jumps or subtracting drift has greatly changed the result.
 `rounding` deals with positions in whole pixels, and is called by the fits instead of `prepare`.

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from anodiff.io.cleaning.absent import drop_low_likelihood, drop_placeholders
+from anodiff.io.cleaning.common_motion import MotionKind
 from anodiff.io.cleaning.drift import subtract_drift
 from anodiff.io.cleaning.filled_gaps import drop_filled_gaps
 from anodiff.io.cleaning.jumps import cut_at_jumps, find_jumps
@@ -150,6 +151,13 @@ def _apply_steps(tracks: Tracks, steps: Collection[str]) -> Tracks:
     return tracks
 
 
+def with_common_motion_as(recorded: Tracks, kind: MotionKind) -> Tracks:
+    """Repeat the drift step with a given decision, on cleaned tracks that still have any drift."""
+    findings = tuple(finding for finding in recorded.findings if finding.code != "flow")
+    undecided = replace(recorded, flow=None, findings=findings)
+    return warn_if_drift_matters(before=undecided, after=subtract_drift(undecided, kind=kind))
+
+
 def remove_drift(tracks: TrackInput) -> pd.DataFrame:
     """Subtract the motion that is common to the tracks, if it is statistically significant.
 
@@ -157,8 +165,9 @@ def remove_drift(tracks: TrackInput) -> pd.DataFrame:
     length is chosen by cross-validation. At least four tracks are needed to tell a drift from the
     particles' own motion.
 
-    The automatic cleaning in the fits keeps a common motion if the tracks follow it at different
-    speeds, because a drifting stage cannot cause that. This function subtracts it in either case.
+    The automatic cleaning in the fits keeps a common motion if some particles are at rest, or if
+    the tracks follow it at different speeds, because a drifting stage can cause neither. This
+    function subtracts it in any case.
 
     Parameters
     ----------
@@ -188,7 +197,7 @@ def remove_drift(tracks: TrackInput) -> pd.DataFrame:
 
     # Without a calibration, the speed comes out per frame.
     uncalibrated = replace(measured, calibration=Calibration())
-    corrected = subtract_drift(uncalibrated, include_flow=True)
+    corrected = subtract_drift(uncalibrated, kind="drift")
     speed = 0.0 if corrected.drift is None else corrected.drift.speed
 
     table = corrected.to_table()

@@ -14,7 +14,10 @@ preferred direction. It rejects this hypothesis if either of two tests does:
   If the sign of each u_i is flipped at random, T has mean 0 and variance 2 sum((u_i . u_j)^2).
 
 `have_different_speeds` tests, by an analysis of variance, whether the tracks differ in their speed
-along the common direction. A drifting stage carries all the particles at the same speed.
+along the common direction. A drifting stage carries all the particles at the same speed. The
+module `at_rest` has a second test of that, for particles that stay still.
+
+`kind_for_all_movies` combines the decisions on the movies of an experiment into one.
 
 The tests take arrays with one row for each step, in order of track and time. `track` numbers the
 tracks 0, 1, 2, ... without omissions.
@@ -28,11 +31,17 @@ Satterthwaite (1946). An approximate distribution of estimates of variance compo
 Biometrics Bulletin 2, 110–114.
 """
 
+from collections.abc import Sequence
+from typing import Literal, TypeAlias
+
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import fdtri
+from scipy.special import bdtrc, fdtri
 
 from anodiff.utils.validation import Array
+
+# A common motion is a "drift" of the stage, or a "flow" that belongs to the particles.
+MotionKind: TypeAlias = Literal["drift", "flow"]
 
 # With fewer tracks, or fewer steps in total, a drift cannot be told from the tracks' own motion.
 MIN_TRACKS = 4
@@ -74,6 +83,13 @@ _MIN_F_RATIO = 2
 # That test ignores this fraction of the largest values, which may come from hot pixels or from a
 # few motors among passive beads.
 _TRIMMED_FRACTION = 0.05
+
+# The probability of taking one movie's drift for a flow. Each of two tests errs about once in 100.
+_FALSE_FLOW_PROBABILITY = 0.02
+
+# The significance level of the test for a flow in an experiment. It is lenient, because mistaking
+# motor proteins for a stage does more harm than the opposite mistake.
+_EXPERIMENT_TEST_LEVEL = 0.1
 
 
 def sum_by_group(group: Array, vectors: Array, n_groups: int = 0) -> Array:
@@ -170,6 +186,18 @@ def have_different_speeds(track: Array, common: Array, residuals: Array) -> bool
     dof = _effective_degrees_of_freedom(np.sort(variances)[:n_kept])
     critical_ratio = max(fdtri(dof, dof, _SPEED_TEST_CONFIDENCE), _MIN_F_RATIO)
     return bool(lead_sum > max(change_sum, perpendicular_sum) * critical_ratio)
+
+
+def kind_for_all_movies(kinds: Sequence[MotionKind]) -> MotionKind:
+    """Make one decision for an experiment, given that for each movie with a common motion.
+
+    A movie is called a drift whenever it lacks evidence of a flow, so a majority vote would be
+    wrong. Instead a binomial test asks whether there are more flows than errors would explain. One
+    flow is enough among up to 5 movies, and two are enough among up to 26.
+    """
+    n_flows = kinds.count("flow")
+    probability_of_so_many = bdtrc(n_flows - 1, len(kinds), _FALSE_FLOW_PROBABILITY)
+    return "flow" if probability_of_so_many < _EXPERIMENT_TEST_LEVEL else "drift"
 
 
 def _effective_degrees_of_freedom(variances: Array) -> float:

@@ -16,14 +16,17 @@ Each movie is treated separately, as follows.
    by leave-one-track-out cross-validation: one long block suits a steady drift, and many short
    blocks suit a drift that wanders.
 3. Compute the mean speed of the common motion, with a confidence interval.
-4. Test whether the tracks differ in their speed along the common direction, as motor proteins
-   on a filament do. A stage cannot cause that, so such a motion is reported but not subtracted.
+4. Test whether some particles are at rest as recorded, or whether the tracks differ in their speed
+   along the common direction, as motor proteins on a filament do. A stage can cause neither, so
+   such a motion is reported but not subtracted. If the movies disagree, one decision is made for
+   all of them.
 5. Otherwise integrate v_b over time, and subtract the resulting path from the positions. A
    leverage correction restores the part of each track's own motion that went into the mean.
 
-The hypothesis tests in 1 and 4 are in the module `common_motion`. The cross-validation in 2, the
-interval in 3 and the correction in 5 all work from sums of steps, so they hold only for a mean.
-Another estimator of v_b, such as a median, would need its own version of each.
+The hypothesis tests in 1 and 4 are in the modules `common_motion` and `at_rest`. The
+cross-validation in 2, the interval in 3 and the correction in 5 all work from sums of steps, so
+they hold only for a mean. Another estimator of v_b, such as a median, would need its own version
+of each.
 
 Terms
 -----
@@ -54,17 +57,20 @@ Allan, Caswell, Keim and van der Wel (2021). Trackpy. doi:10.5281/zenodo.4682814
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from anodiff.io.cleaning.at_rest import some_are_at_rest
 from anodiff.io.cleaning.common_motion import (
     MIN_TRACKS,
+    MotionKind,
     block_widths,
     have_common_motion,
     have_different_speeds,
+    kind_for_all_movies,
     sum_by_group,
     unit_vectors,
 )
@@ -132,27 +138,27 @@ class _DriftFit(NamedTuple):
 class _MovieResult(NamedTuple):
     """The common motion of one movie."""
 
-    kind: Literal["drift", "flow"]
+    kind: MotionKind
     speed: Array  # the mean distance per frame, then the lower and upper confidence limits
     positions: Array  # with a drift subtracted, or unchanged for a flow
 
 
-def subtract_drift(tracks: Tracks, *, include_flow: bool = False) -> Tracks:
+def subtract_drift(tracks: Tracks, *, kind: MotionKind | None = None) -> Tracks:
     """Subtract the drift of each movie, and record its speed.
 
     Parameters
     ----------
     tracks : Tracks
         The tracks of one or more movies.
-    include_flow : bool
-        Whether to treat every common motion as a drift, even if the tracks differ in their speed.
+    kind : {"drift", "flow"}, optional
+        Treat every common motion as this kind. By default the data decide.
 
     Returns
     -------
     Tracks
         The corrected tracks. Their attribute `drift` or `flow` holds the speed, and a finding
         (a message for the user) reports it. The speed is an average over the movies, weighted by
-        their numbers of points, in which a movie without that kind of motion counts as zero.
+        their numbers of points, in which a movie without a common motion counts as zero.
         If there is no common motion, the argument itself is returned.
     """
     if len(tracks) < MIN_TRACKS:
@@ -161,16 +167,21 @@ def subtract_drift(tracks: Tracks, *, include_flow: bool = False) -> Tracks:
     positions = tracks.positions.copy()
     drift_speed = np.zeros(3)  # the estimate and its two confidence limits
     flow_speed = np.zeros(3)
+    kinds_found: list[MotionKind] = []
     for points, movie in _split_into_movies(tracks):
-        result = _correct_movie(movie, include_flow)
+        result = _correct_movie(movie, kind)
         if result is None:
             continue
+        kinds_found.append(result.kind)
         positions[points] = result.positions
         contribution = result.speed * len(movie.positions) / len(positions)
         if result.kind == "drift":
             drift_speed += contribution
         else:
             flow_speed += contribution
+
+    if len(set(kinds_found)) > 1:
+        return subtract_drift(tracks, kind=kind_for_all_movies(kinds_found))
 
     frame_interval = tracks.calibration.interval
     drift = CommonMotion(*(drift_speed / frame_interval).tolist())
@@ -204,7 +215,7 @@ def _split_into_movies(tracks: Tracks) -> Iterator[tuple[Array | slice, Tracks]]
         yield points, tracks.take(members)
 
 
-def _correct_movie(movie: Tracks, include_flow: bool) -> _MovieResult | None:
+def _correct_movie(movie: Tracks, kind: MotionKind | None) -> _MovieResult | None:
     """Apply the method to one movie. Return None if its tracks have no common motion."""
     stride = movie.stride()
 
@@ -232,8 +243,9 @@ def _correct_movie(movie: Tracks, include_flow: bool) -> _MovieResult | None:
     residuals = steps.displacement - fitted
     mean_square_residual = _mean_square_by_track(steps.track, residuals)
     has_no_own_motion = mean_square_residual < _ROUNDING_TOLERANCE**2 * mean_square_step
-    may_be_flow = not include_flow and not has_no_own_motion.all()
-    if may_be_flow and have_different_speeds(steps.track, fitted, residuals):
+    if kind is None and not has_no_own_motion.all():
+        kind = _kind_of_motion(steps, fitted, residuals)
+    if kind == "flow":
         return _MovieResult("flow", speed, movie.positions)
 
     # 5. Subtract the drift.
@@ -241,6 +253,15 @@ def _correct_movie(movie: Tracks, include_flow: bool) -> _MovieResult | None:
     follows_stage = mean_square_residual <= _MAX_MEAN_SQUARE_GROWTH * mean_square_step
     positions = _shift_tracks(movie, steps, shift, follows_stage, has_no_own_motion)
     return _MovieResult("drift", speed, positions)
+
+
+def _kind_of_motion(steps: _Steps, fitted: Array, residuals: Array) -> MotionKind:
+    """Attribute a common motion to the stage, unless the particles do what a stage cannot cause."""
+    if have_different_speeds(steps.track, fitted, residuals):
+        return "flow"
+    if some_are_at_rest(steps.track, steps.displacement, fitted):
+        return "flow"
+    return "drift"
 
 
 def _collect_steps(movie: Tracks, stride: int) -> _Steps:
