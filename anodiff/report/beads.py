@@ -8,6 +8,7 @@ from anodiff.report.options import Options, option_name
 from anodiff.report.quantities import Estimate
 from anodiff.report.timescale import INTERVAL_TOLERANCE, TimeScale
 from anodiff.tracks import Tracks
+from anodiff.tracks.findings import Finding
 from anodiff.utils.validation import Array
 
 # A material counts as a liquid if its storage modulus is below this fraction of its loss modulus.
@@ -15,6 +16,13 @@ from anodiff.utils.validation import Array
 MAX_LIQUID_STORAGE = 0.1
 # A storage modulus below this fraction of the loss modulus is a rounding error of the transform.
 NEGLIGIBLE_STORAGE = 1e-6
+
+_MODULI_FINDINGS = (
+    "few_beads_drift",
+    "moduli_need_noise",
+    "moduli_below_noise",
+    "negative_storage",
+)
 
 
 def check_time_is_known(scale: TimeScale) -> None:
@@ -32,8 +40,21 @@ def moduli_curve(tracks: Tracks, exposure: float | None, options: Options) -> pd
         return pd.DataFrame()
     assert options.bead_radius is not None and options.temperature is not None
     return moduli(
-        tracks, options.bead_radius, options.temperature, noise=options.noise, exposure=exposure
+        tracks,
+        options.bead_radius,
+        options.temperature,
+        noise=options.noise,
+        exposure=exposure,
+        # The tracks are clean already, so this only decides whether a few beads lose their drift.
+        # The vector between two beads has none to lose.
+        clean=False if options.pairs else options.clean,
     )
+
+
+def moduli_findings(curve: pd.DataFrame) -> list[Finding]:
+    """Return what `moduli` found, without the findings of reading and cleaning."""
+    findings = curve.attrs.get("findings", ())
+    return [finding for finding in findings if finding.code in _MODULI_FINDINGS]
 
 
 def moduli_at(curve: pd.DataFrame, scale: TimeScale, n_points: int) -> dict[str, Estimate]:

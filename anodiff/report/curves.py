@@ -16,6 +16,7 @@ from anodiff.report.condition import Condition
 from anodiff.report.movies import step_lengths
 from anodiff.report.results import Results
 from anodiff.tracks import Tracks
+from anodiff.tracks.findings import Finding
 
 # The figures that the report shows for each kind of experiment: first those of the results, and
 # then those that check the model. The other figures are only written to files.
@@ -69,7 +70,7 @@ def figure_tables(results: Results) -> dict[str, pd.DataFrame]:
         tables["scales"] = _of_each(conditions, lambda each: each.tables["scales"])
         optional = {
             "exponent": _of_each(conditions, lambda each: each.tables["msd"]),
-            "map": _of_each(conditions, _map),
+            "map": _of_each(conditions, lambda each: _map(each, results.options.noise)),
             "runs": _runs(_rows_of(conditions, results.runs)),
             **_state_histograms(conditions[:MAX_CONDITIONS_WITH_STATES]),
         }
@@ -111,6 +112,9 @@ def contents(name: str, table: pd.DataFrame, n_conditions: int) -> set[str]:
     elif name == "map":
         has["slower"] = (table["zone"] == "slower").any()
         has["faster"] = (table["zone"] == "faster").any()
+        has["flow"] = table["relative_to_flow"].any()
+        has["bounds"] = table["diffusivity"].isna().any()
+        has["unknown blur"] = (table["note"] == str(Finding("map_needs_exposure"))).any()
     elif name == "survival":
         has["control"] = table["is_control"].any()
         has["not all conditions"] = n_conditions > MAX_CONDITIONS
@@ -216,18 +220,32 @@ def _state_histograms(conditions: list[Condition]) -> dict[str, pd.DataFrame]:
     return {"jumps": table[~is_apparent_d], "states": table[is_apparent_d]}
 
 
-def _map(condition: Condition) -> pd.DataFrame:
-    """Map the largest movie, if its tracks cover a plane densely enough."""
+def _map(condition: Condition, noise: float | None) -> pd.DataFrame:
+    """Map the largest movie, if its tracks cover a plane densely enough.
+
+    The given `noise` is used only if the tracks are too short for the usual estimator, which
+    cancels localisation error and blur without having to know them.
+    """
     movie = max(condition.movies, key=lambda each: each.n_points)
     tracks = movie.tracks
     if tracks.movies is not None or not (tracks.links > 0).any():
         return pd.DataFrame()
 
     table = diffusivity_map(tracks)
+    if noise is not None and _has_finding(table, "map_needs_noise"):
+        table = diffusivity_map(tracks, noise=noise, exposure=movie.exposure)
     is_dense = len(table) >= MIN_PATCHES and table["n_tracks"].median() >= MIN_TRACKS_PER_PATCH
     if not is_dense or "y" not in table:
         return pd.DataFrame()
-    return table.assign(film=movie.name, time_unit=condition.tracks.calibration.time)
+    return table.assign(
+        film=movie.name,
+        time_unit=condition.tracks.calibration.time,
+        relative_to_flow=_has_finding(table, "local_flow"),
+    )
+
+
+def _has_finding(table: pd.DataFrame, code: str) -> bool:
+    return any(finding.code == code for finding in table.attrs["findings"])
 
 
 def _centred_paths(condition: Condition) -> pd.DataFrame:

@@ -115,7 +115,7 @@ def _is_only_movie(context: Context) -> bool:
 
 
 def _residence_times(movie: Movie, context: Context) -> dict[str, Estimate]:
-    tracks = residence.uncleaned_tracks([movie])
+    tracks = movie.tracks
     if not residence.has_durations(tracks):
         return {}
 
@@ -309,7 +309,7 @@ def _exclusion_codes(movie: Movie, context: Context) -> Array:
     """Return why each track is not used, or "" if it is."""
     plan = context.plan
     scale = context.scale
-    tracks = movie.tracks if movie.uncleaned is None else movie.uncleaned
+    tracks = movie.tracks
     # A particle that never moves still has a duration, an MSD and a speed.
     if plan.kind in MODEL_FREE_KINDS:
         codes = tracks.problems(min_points(plan))

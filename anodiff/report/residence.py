@@ -16,11 +16,12 @@ import pandas as pd
 from anodiff.fit.parameters import ESTIMATE_COLUMNS
 from anodiff.measure.residence import Residence, residence_time
 from anodiff.report.condition import group_by_calibration, join_tracks
-from anodiff.report.movies import InputRecord, Movie, in_units, load_movies
+from anodiff.report.movies import InputRecord, in_units, load_movies
 from anodiff.report.options import Options
 from anodiff.report.quantities import Estimate
 from anodiff.report.sources import list_sources
 from anodiff.tracks import Tracks
+from anodiff.tracks.findings import Finding
 from anodiff.tracks.units import Calibration
 from anodiff.utils.quantiles import Z_95
 
@@ -44,12 +45,12 @@ def load_control(options: Options, units: Calibration) -> tuple[Tracks | None, l
             "The movies of the bleaching control differ in their frame intervals or units. "
             "Give only those that were recorded as the other movies were."
         )
-    return uncleaned_tracks(movies), records
+    return join_tracks([movie.tracks for movie in movies]), records
 
 
-def uncleaned_tracks(movies: list[Movie]) -> Tracks:
-    """Join the movies' tracks as they were before cleaning, which could shorten them."""
-    return join_tracks([movie.uncleaned for movie in movies if movie.uncleaned is not None])
+def fit_findings(fit: Residence) -> list[Finding]:
+    """Return the findings of the fit that the report does not state in words of its own."""
+    return [finding for finding in fit.findings if finding.code == "below_length_filter"]
 
 
 def has_durations(tracks: Tracks) -> bool:
@@ -93,8 +94,10 @@ def survival_curve(tracks: Tracks) -> pd.DataFrame:
     """Return the Kaplan–Meier estimate of the fraction of tracks that last at least each time.
 
     A track that reaches the last frame of its movie is censored: it counts as at risk until then,
-    but not as having ended.
+    but not as having ended. As in the fit, a track that was cut at a false link counts as two.
+    Unlike the fit, the curve includes any tracks below the tracker's minimum length.
     """
+    tracks, _ = tracks.split_at_cuts()
     last_frames = tracks.reduce_by_track(np.maximum, tracks.frames)
     durations = tracks.reduce_by_track(np.maximum, tracks.ages())
     movies = np.zeros(len(tracks), int) if tracks.movies is None else tracks.movies

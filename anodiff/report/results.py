@@ -84,11 +84,15 @@ class Results:
 
 
 class _Preparation(NamedTuple):
-    """Each condition's plan, with any pooled estimates that were needed to make the plans."""
+    """Each condition's plan, with the results of any pooled fit that was needed to make the plans.
+
+    `findings` are those of that fit, by the condition's name.
+    """
 
     plans: list[Plan]
     pooled_estimates: list[dict[str, Estimate]]
     tables: dict[str, pd.DataFrame]
+    findings: dict[str, list[Finding]]
 
 
 def gather_results(
@@ -111,7 +115,7 @@ def gather_results(
         preparation = _prepare_beads(conditions, scale, options)
     else:
         plans = plan_motions(conditions, scale, options)
-        preparation = _Preparation(plans, [{} for _ in conditions], {})
+        preparation = _Preparation(plans, [{} for _ in conditions], tables={}, findings={})
 
     contexts = []
     prepared = zip(conditions, preparation.plans, preparation.pooled_estimates, strict=True)
@@ -127,6 +131,9 @@ def gather_results(
     path_means, path_comparisons = _path_tables(measured, levels, pairs, comparisons)
     of_common_motion = path_comparisons[path_comparisons["quantity"] == "drift_speed"]
     exclusions = _exclusion_table(contexts, measured, unpaired)
+    findings = _finding_table(
+        contexts, replicates, samples, input_findings, preparation.findings, unpaired
+    )
 
     all_tables = {
         "conditions": _condition_table(contexts, exclusions, unpaired),
@@ -140,7 +147,7 @@ def gather_results(
         "differences": tables.difference_table(pd.concat([comparisons, of_common_motion]), pairs),
         "path_means": path_means,
         "path_comparisons": path_comparisons,
-        "findings": _finding_table(contexts, replicates, samples, input_findings, unpaired),
+        "findings": findings,
     }
     for name in ("residence", "survival", "moduli"):
         all_tables[name] = preparation.tables.get(name, pd.DataFrame())
@@ -155,9 +162,11 @@ def _prepare_residence(conditions: list[Condition], control: Tracks | None) -> _
     pooled_estimates = []
     descriptions = {}
     curves = {}
+    findings = {}
     for condition in conditions:
-        tracks = residence.uncleaned_tracks(condition.pooled_movies)
+        tracks = condition.tracks
         fit = residence_time(tracks, control)
+        findings[condition.name] = residence.fit_findings(fit)
         pooled_estimates.append(
             {"residence_time": residence.corrected_time(fit, len(tracks.frames))}
         )
@@ -172,12 +181,13 @@ def _prepare_residence(conditions: list[Condition], control: Tracks | None) -> _
 
     are_determined = [np.isfinite(pooled["residence_time"].value) for pooled in pooled_estimates]
     new_tables = {"residence": _stack_by_condition(descriptions), "survival": survival}
-    return _Preparation(plan_residence(are_determined), pooled_estimates, new_tables)
+    return _Preparation(plan_residence(are_determined), pooled_estimates, new_tables, findings)
 
 
 def _prepare_beads(conditions: list[Condition], scale: TimeScale, options: Options) -> _Preparation:
     pooled_estimates = []
     curves = {}
+    findings = {}
     for condition in conditions:
         curve = beads.moduli_curve(condition.tracks, condition.exposure, options)
         estimates = beads.moduli_at(curve, scale, len(condition.tracks.frames))
@@ -189,9 +199,10 @@ def _prepare_beads(conditions: list[Condition], scale: TimeScale, options: Optio
             )
         pooled_estimates.append(estimates)
         curves[condition.name] = curve
+        findings[condition.name] = beads.moduli_findings(curve)
 
     plans = plan_beads([beads.is_liquid(estimates) for estimates in pooled_estimates])
-    return _Preparation(plans, pooled_estimates, {"moduli": _stack_by_condition(curves)})
+    return _Preparation(plans, pooled_estimates, {"moduli": _stack_by_condition(curves)}, findings)
 
 
 def _levels(conditions: list[Condition]) -> list[str]:
@@ -346,6 +357,7 @@ def _finding_table(
     replicates: pd.DataFrame,
     samples: tables.Samples,
     input_findings: list[Finding],
+    pooled_findings: dict[str, list[Finding]],
     unpaired: list[Movie],
 ) -> pd.DataFrame:
     """Return every finding, with the condition and the movie that it is about, or "" for all."""
@@ -361,6 +373,7 @@ def _finding_table(
         condition = context.condition
         name = condition.name
         findings = _condition_findings(context, samples.get(name, {}), n_measured.get(name, 0))
+        findings += pooled_findings.get(name, [])
         located += [(name, "", finding) for finding in findings]
         for movie in condition.movies:
             located += [(name, movie.name, finding) for finding in movie.tracks.findings]

@@ -7,6 +7,7 @@ from scipy.constants import Boltzmann
 
 import anodiff
 from anodiff.io.cleaning.clean import prepare
+from anodiff.report import curves
 from anodiff.report.paths import directional_bias
 from anodiff.report.residence import survival_curve
 
@@ -205,6 +206,31 @@ def test_without_a_control_the_residence_time_is_a_bound(rng):
     assert "no_bleaching_control" in set(analysis.findings.code)
 
 
+def test_placeholders_do_not_prolong_the_residence_time(rng):
+    table = bound_molecules(rng, 5)
+    last_points = table.groupby("track").tail(1)[::2]
+    placeholders = [last_points.assign(x=0.0, y=0.0, frame=last_points.frame + n) for n in (1, 2)]
+    padded = pd.concat([table, *placeholders], ignore_index=True)
+    control = bound_molecules(rng, np.inf)
+
+    analysis = anodiff.analyze({"a": padded}, dt=0.5, residence=True, bleaching_control=control)
+    expected = anodiff.residence_time(table, control, dt=0.5).parameters["value"]["residence_time"]
+    assert analysis.means["value"][0] == pytest.approx(expected, rel=0.02)
+    assert "Cleaning removed" in " ".join(str(analysis).split())
+
+
+def test_a_track_below_the_length_filter_is_reported_and_does_no_harm(rng):
+    table = bound_molecules(rng, 5)
+    n_points = table.groupby("track")["frame"].transform("size")
+    stray_track = table["track"][n_points == 2].iloc[0]
+    filtered = table[(n_points >= 6) | (table["track"] == stray_track)]
+    control = bound_molecules(rng, np.inf)
+
+    analysis = anodiff.analyze({"a": filtered}, dt=0.5, residence=True, bleaching_control=control)
+    assert analysis.means["value"][0] == pytest.approx(5, rel=0.25)
+    assert "below_length_filter" in set(analysis.findings.code)
+
+
 def test_a_track_that_reaches_the_end_of_the_movie_is_censored():
     tracks = [np.zeros((n_points, 2)) for n_points in (2, 3, 3, 5, 6)]
     table = as_table(tracks, first_frames=[0, 0, 7, 0, 0])
@@ -246,6 +272,54 @@ def test_a_liquid_gets_its_viscosity_at_the_given_temperature(rng):
     )
     assert means(analysis, "water").loc["viscosity", "value"] == pytest.approx(0.001, rel=0.06)
     assert analysis.conditions.is_liquid[0] and len(analysis.moduli) > 5
+
+
+@pytest.mark.parametrize("clean", [True, ["absent", "jumps"]])
+def test_three_beads_lose_their_drift_unless_it_is_to_be_kept(rng, clean):
+    drifting = beads(rng, 0, 0.1)[:3] + 0.01 * np.arange(300)[:, None]
+    analysis = anodiff.analyze(drifting, dt=0.02, noise=0, exposure=0, bead_radius=0.5, clean=clean)
+    codes = set(analysis.findings.code)
+    if clean is True:
+        assert "few_beads_drift" in codes
+        assert means(analysis, "tracks").loc["viscosity", "value"] == pytest.approx(0.1, rel=0.2)
+    else:
+        assert "negative_storage" in codes and "few_beads_drift" not in codes
+
+
+def test_a_gel_too_stiff_to_measure_gets_a_lower_bound_and_asks_for_the_noise(rng):
+    tracks = anodiff.observe(beads(rng, 500, 1), noise=0.01, rng=rng)
+    analysis = anodiff.analyze({"gel": tracks}, dt=0.02, bead_radius=0.5)
+    storage = means(analysis, "gel").loc["storage"]
+    assert np.isnan(storage["value"]) and 0 < storage["low"] < 500 < storage["high"]
+    assert "moduli_need_noise" in set(analysis.findings.code)
+    assert "--noise" in str(analysis)
+
+
+# Maps.
+
+
+@pytest.mark.parametrize("noise", [None, 0.5])
+def test_a_map_of_two_point_tracks_needs_the_noise(rng, noise):
+    starts = rng.uniform(0, 500, (4000, 1, 2))
+    paths = starts + rng.normal(size=(4000, 2, 2)).cumsum(axis=1)
+    tracks = anodiff.observe(paths, noise=0.5, rng=rng)
+    analysis = anodiff.analyze(tracks, noise=noise, exposure=0, n_states=1)
+
+    table = curves.figure_tables(analysis._numbers)["map"]
+    drawn = curves.contents("map", table, n_conditions=1)
+    assert ("bounds" in drawn) == (noise is None)
+    assert "flow" not in drawn
+    if noise is not None:
+        assert table["diffusivity"].mean() == pytest.approx(0.5, rel=0.1)
+
+
+def test_a_map_says_if_it_is_relative_to_a_flow(rng):
+    starts = rng.uniform(0, 500, (500, 1, 2))
+    shear = (starts[..., 1:] - 250) / 100 * np.array([1, 0])
+    tracks = starts + (shear + rng.normal(size=(500, 10, 2))).cumsum(axis=1)
+    analysis = anodiff.analyze(tracks, motion="brownian", clean=False)
+    table = curves.figure_tables(analysis._numbers)["map"]
+    assert "flow" in curves.contents("map", table, n_conditions=1)
 
 
 # Pairs of loci.
