@@ -11,6 +11,7 @@ call a movie a ``film``. `run` carries out these steps in order:
 6. `plan` chooses the quantities that suit each condition, from those that `quantities` lists.
 7. `estimates` measures them in each movie, with the help of `paths`, `beads` and `residence`.
 8. `tables` averages them over replicates, and compares conditions by the tests in `significance`.
+   `design` decides whether the replicates can be paired.
 9. `results` gathers all the tables.
 
 The rest computes no estimate. `report` holds the result, and `text` puts it into words. `curves`

@@ -51,7 +51,7 @@ _NUMBERED_LEVEL = re.compile(
     r"(bio|biological|tech|technical)?"
     r"(day|date|session|experiment|exp|replicate|rep|repeat|run|batch|prep|passage|clone|donor"
     r"|patient|subject|animal|mouse|rat|fly|worm|fish|embryo|plant|culture|sample|plate|dish|well"
-    r"|slide|coverslip|chamber|field|fov|position|movie|film|cell|nucleus|neuron|axon)"
+    r"|slide|coverslip|chamber|field|fov|position|movie|film|cell|nucleus|neuron|axon|pair)"
     r"(id|n|no|nr|num|number|index)?"
 )
 _REMARKS = ("", "note", "comment", "remark", "description")

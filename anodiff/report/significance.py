@@ -8,6 +8,7 @@ member of that level.
 The design alone selects the test:
 
 - A paired t-test, if both conditions have the same replicates, such as the same three days.
+  `design` decides whether replicates with the same name are the same.
 - Otherwise Welch's t-test, which lets each condition have its own variance.
 - Student's t-test, if one condition has a single replicate, and so no variance of its own.
 - A z-test on the errors of the fits, if each condition has a single movie.
@@ -24,7 +25,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from anodiff.report.sources import FILE
+from anodiff.report.design import can_be_paired
 from anodiff.utils.validation import Array
 
 # The accepted probability of any false claim, among all the comparisons of one analysis.
@@ -153,8 +154,8 @@ def compare_means(
     second_means = replicate_means(second, depth)
     difference = fmean(second_means.values()) - fmean(first_means.values())
 
-    # Files are numbered alike in two folders by habit, and not because they belong together.
-    test = _choose_test(first_means, second_means, may_be_paired=levels[depth] != FILE)
+    names = [labels[depth] for labels in first_means]
+    test = _choose_test(first_means, second_means, can_be_paired(levels[depth], names))
     error_below = error_above = test.standard_error
     if test.standard_error == 0:
         # The difference is too low if the second value is too low or the first is too high.

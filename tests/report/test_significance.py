@@ -52,6 +52,31 @@ def test_files_with_the_same_names_are_not_paired(rng):
     assert compare_means(movies(first), movies(second), ["file"]).test_name == "Welch's t-test"
 
 
+@pytest.mark.parametrize(
+    ("level", "names", "test"),
+    [
+        ("cell", "1 2 3", "unpaired"),
+        ("Cell ID", "0 1 3", "unpaired"),
+        ("cell", "cell_01 cell_02 cell_03", "unpaired"),
+        ("mouse", "1 2 3", "unpaired"),
+        ("folder", "cell1 cell2 cell3", "unpaired"),
+        ("subfolder", "1 2 3", "unpaired"),
+        ("cell", "17 23 41", "paired"),
+        ("cell", "A1 B4 C2", "paired"),
+        ("cell", "pair1 pair2 pair3", "paired"),
+        ("pair", "1 2 3", "paired"),
+        ("Day", "1 2 3", "paired"),
+        ("folder", "1 2 3", "paired"),
+        ("folder", "day_1 day_2 day_3", "paired"),
+        ("folder", "monday tuesday friday", "paired"),
+    ],
+)
+def test_replicates_that_are_merely_counted_are_not_paired(rng, level, names, test):
+    first = [MovieValue((name,), rng.normal()) for name in names.split()]
+    second = [MovieValue((name,), rng.normal()) for name in names.split()]
+    assert compare_means(first, second, [level]).test == test
+
+
 def test_few_replicates_in_unequal_numbers_get_the_smaller_degrees_of_freedom(rng):
     first = rng.normal(size=3)
     second = rng.normal(size=6)
@@ -69,7 +94,7 @@ def test_each_cell_counts_once_in_its_day_and_each_day_once():
 
 def test_one_day_is_compared_by_its_cells(rng):
     first, second = rng.normal(size=(2, 1, 5))
-    result = compare_means(movies(first), movies(second, "b"), LEVELS)
+    result = compare_means(movies(first), movies(second), LEVELS)
     assert (result.depth, result.n_first, result.n_second, result.test) == (1, 5, 5, "unpaired")
 
 
