@@ -327,7 +327,7 @@ RESIDENCE_CASES = {
 }
 
 
-def residence(rng, n_trials=400):
+def residence(rng, n_trials=100):
     for case, simulate in [*RESIDENCE_CASES.items()] * n_trials:
         tracks = simulate(rng, TRACK_LIFETIME)
         control = simulate(rng, BLEACHING_TIME)
