@@ -76,6 +76,7 @@ class Figures:
         self.shown = curves.shown_figures(results, self.tables)
         self.n_conditions = len(results.conditions)
         painter = Painter(results)
+        self.are_cells = painter.are_cells
         self.panels = {name: painter.panels(name, table) for name, table in self.tables.items()}
 
     @property
@@ -83,7 +84,11 @@ class Figures:
         """The figure and place of each panel of the summary: first panels before second ones."""
         names = list(self.shown) or ["paths"]
         places = [(name, place) for name in names for place in range(len(self.panels[name]))]
-        return sorted(places, key=lambda each: each[1])[:N_SUMMARY_PANELS]
+        places.sort(key=lambda each: each[1])
+        # Each condition's paths of cells have their own panel, which matters more than a check.
+        if self.are_cells:
+            places.sort(key=lambda each: self.shown.get(each[0], False))
+        return places[:N_SUMMARY_PANELS]
 
     @mpl.rc_context(_STYLE)
     def summary(self) -> Figure:
@@ -129,6 +134,8 @@ class Figures:
 def _as_figure(panel: Panel) -> Figure:
     """Paint a panel on a figure of its own, which is as tall as its legend requires."""
     n_legend_rows = math.ceil(len(panel.legend) / _legend_columns(panel.legend))
+    if panel.legend_title:
+        n_legend_rows += 1
     bottom = _room_under_axes(panel) + n_legend_rows * LEGEND_ROW_HEIGHT
     height = bottom + AXES_HEIGHT + TOP_MARGIN
     axes_width = PANEL_WIDTH - LEFT_MARGIN - RIGHT_MARGIN
@@ -163,11 +170,15 @@ def _paint(panel: Panel, ax: Axes) -> None:
     if not panel.legend:
         return
 
+    # Matplotlib fills a legend column by column, but it is read row by row.
+    n_columns = _legend_columns(panel.legend)
+    handles = [handle for column in range(n_columns) for handle in panel.legend[column::n_columns]]
     # The labels are passed separately, or matplotlib would hide one that starts with "_".
     ax.legend(
-        panel.legend,
-        [str(handle.get_label()) for handle in panel.legend],
-        ncols=_legend_columns(panel.legend),
+        handles,
+        [str(handle.get_label()) for handle in handles],
+        title=panel.legend_title or None,
+        ncols=n_columns,
         loc="upper center",
         bbox_to_anchor=(0.4, -_room_under_axes(panel) / AXES_HEIGHT),
         borderaxespad=0,
@@ -238,6 +249,6 @@ def _number_illegible_names(figure: Figure) -> None:
         if ax.get_gid() == NAMED_AXIS:
             ax.set_xticklabels([legible(tick.get_text()) for tick in ax.get_xticklabels()])
         legend = ax.get_legend()
-        legend_texts = [] if legend is None else legend.get_texts()
+        legend_texts = [] if legend is None else [*legend.get_texts(), legend.get_title()]
         for text in (ax.title, *legend_texts):
             text.set_text(legible(text.get_text()))

@@ -19,13 +19,16 @@ from anodiff.plots.style import GREY, PALETTE, logarithmic
 from anodiff.report.curves import is_from_few_tracks
 from anodiff.report.quantities import DIFFERENCES
 from anodiff.report.results import Results
+from anodiff.report.sources import FILE
 from anodiff.report.text.amounts import WORDING, Units, readable_units
-from anodiff.report.text.facts import choose_units
+from anodiff.report.text.facts import choose_units, level_nouns
 from anodiff.report.text.layout import shortened
+from anodiff.report.text.rounding import setting
 
 MARKERS = "os^Dv<>p"  # one for each day, or other outermost replicate
 MAX_NAMED_CONDITIONS = 12  # more names would not fit along an axis
 MAX_LEVEL_NAME_LENGTH = 34  # the names along an axis are tilted if they total more characters
+MAX_AXIS_LABEL_LENGTH = 28  # characters; a longer label would be taller than its axis
 MIN_RATIO_FOR_LOG_AXIS = 10
 BAND_OPACITY = 0.2
 NAMED_AXIS = "named"  # marks the axes whose tick labels are the names of conditions
@@ -44,6 +47,7 @@ class Panel(NamedTuple):
     legend: Sequence[Line2D] = ()
     has_tilted_names: bool = False
     has_colour_bar: bool = False
+    legend_title: str = ""
 
 
 class Painter:
@@ -54,6 +58,7 @@ class Painter:
         self.omega = results.time_scale.omega
         self.are_cells = bool((results.tables["conditions"]["kind"] == "cells").any())
         self.states = {each.name: each.fit.states for each in results.conditions}
+        self.replicate_noun = _outermost_level(results)
         self.colours = dict.fromkeys(self.states, GREY)
         self.colours |= zip(self.states, PALETTE, strict=False)
 
@@ -129,6 +134,7 @@ class Painter:
         if len(markers) <= len(MARKERS):
             for label, marker in markers.items():
                 legend.append(_key(label, color="black", ls="", marker=marker))
+        title = self.replicate_noun if legend else ""
 
         names = [name for name in self.colours if name in set(table["condition"])]
         widest = max(len(shortened(name)) for name in names)
@@ -140,7 +146,7 @@ class Painter:
             paint = partial(
                 _draw_replicates, table=rows, units=self.units, names=names, is_tilted=is_tilted
             )
-            panels.append(Panel(paint, legend, has_tilted_names=is_tilted))
+            panels.append(Panel(paint, legend, has_tilted_names=is_tilted, legend_title=title))
         return panels
 
     def _histograms_of_states(self, table: pd.DataFrame, with_tracks: bool = False) -> list[Panel]:
@@ -149,12 +155,16 @@ class Painter:
             states = self.states[str(condition)]
             assert states is not None
             legend = state_figures.legend(states)
-            title = self._title(condition)
             for lag in rows["lag"].unique():
+                is_apparent_d = lag == state_figures.APPARENT_D
+                title = self._title(condition) or (
+                    "Apparent D" if is_apparent_d else "Jump lengths"
+                )
                 paint = partial(state_figures.draw_histogram, found=states, table=rows, lag=lag)
                 panels.append(Panel(partial(_titled, paint, title), legend))
             if with_tracks:
                 paint = partial(state_figures.draw_tracks, found=states)
+                title = self._title(condition) or "A sample of the tracks"
                 panels.append(Panel(partial(_titled, paint, title), legend[: len(states.states)]))
         return panels
 
@@ -164,9 +174,18 @@ class Painter:
         panels = []
         for condition, rows in table.groupby("condition", sort=False):
             paint = partial(_draw_map, table=rows, highest=upper_ends.max())
-            titled = partial(_titled, paint, self._title(condition))
+            titled = partial(_titled, paint, self._title(condition) or "Map of D")
             panels.append(Panel(titled, has_colour_bar=True))
         return panels
+
+
+def _outermost_level(results: Results) -> str:
+    """Return the name of the replicates that the means are taken over, such as "day"."""
+    nouns = level_nouns(results)
+    means = results.tables["means"]
+    levels = means.loc[means["n_replicates"] > 1, "level"]
+    nested = [nouns.get(level, level) for level in levels.unique() if level != FILE]
+    return shortened(" or ".join(nested)) if nested else "replicate"
 
 
 def _key(name: Any, **style: Any) -> Line2D:
@@ -232,7 +251,9 @@ def _draw_replicates(
     else:
         ax.set_xlabel("condition, counted from 0")
     title = units.label(first).removesuffix(f" ({unit})")
-    ax.set(title=title, ylabel=unit or WORDING[first["quantity"]].name)
+    name = WORDING[first["quantity"]].name
+    label = f"{name} ({unit})" if unit else name
+    ax.set(title=title, ylabel=label if len(label) <= MAX_AXIS_LABEL_LENGTH else unit)
     ax.set_xlim(-0.6, len(names) - 0.4)
 
     lowest = table["value"].min()
@@ -320,10 +341,27 @@ def _draw_paths_side_by_side(ax: Axes, table: pd.DataFrame, units: Units) -> Non
         row, column = divmod(place, n_columns)
         ax.plot(x + spacing * column, y - spacing * row, color=colour, lw=0.6)
 
-    unit = _length_unit(table)
-    ax.set(title="The longest tracks", xlabel=f"x ({unit})", ylabel=f"y ({unit})")
+    # The tracks have been moved, so coordinates would mean nothing.
+    ax.set_axis_off()
+    ax.set_title("The longest tracks")
     ax.set_aspect("equal", "datalim")
-    ax.locator_params(nbins=5)
+    if spacing > 0:
+        _draw_scale_bar(ax, spacing, _length_unit(table))
+
+
+def _draw_scale_bar(ax: Axes, spacing: float, unit: str) -> None:
+    """Draw a bar of a round length, to the left of tracks that are `spacing` apart.
+
+    It is upright, because the horizontal axis is time for tracks with one coordinate.
+    """
+    decade = 10 ** np.floor(np.log10(spacing))
+    length = decade * max((factor for factor in (2, 5) if factor * decade <= spacing), default=1)
+    x = -0.7 * spacing
+    ax.plot([x, x], [-length / 2, length / 2], color="black", lw=2, solid_capstyle="butt")
+    label = f"{setting(length)} {unit}"
+    ax.annotate(
+        label, (x, 0), (-4, 0), textcoords="offset points", rotation=90, ha="right", va="center"
+    )
 
 
 def _draw_paths_from_origin(ax: Axes, table: pd.DataFrame, reach: float) -> None:

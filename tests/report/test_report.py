@@ -16,6 +16,8 @@ from anodiff.report import figure
 from anodiff.report.condition import join_tracks
 from anodiff.report.panels import Painter
 from anodiff.report.report import Analysis
+from anodiff.report.text.facts import Experiment
+from anodiff.report.text.render import Prose
 
 NUMBER = r"(?<![\w.])\d[\d,]*(?:\.\d+)?(?:e[-+]\d+)?"
 
@@ -174,6 +176,40 @@ def test_missing_units_and_excluded_tracks_are_each_said_once(fbm_table, saved):
         assert "29 of 40 tracks" in text
 
 
+@pytest.mark.parametrize("exposure", [None, 0])
+def test_the_localisation_error_is_given_once(exposure, rng):
+    paths = rng.normal(0, 0.05, (60, 40, 2)).cumsum(axis=1)
+    tracks = {"gel": anodiff.observe(paths, noise=0.03, rng=rng)}
+    analysis = anodiff.analyze(tracks, dt=0.1, length_unit="um", exposure=exposure)
+    text = one_line(save_and_read(analysis).main.get_text(" "))
+
+    (shown,) = re.findall(r"fitted localisation error .*? is (.*?)\. ", text)
+    columns = ["low", "high"] if exposure is None else ["value", "low", "high"]
+    expected = analysis.parameters.set_index("name").loc["noise", columns].tolist()
+    numbers = re.findall(NUMBER, shown.replace("95 %", ""))
+    assert list(map(float, numbers)) == pytest.approx(expected, abs=0.001)
+    assert ("--exposure" in text) == (exposure is None)
+
+
+def test_the_legend_of_days_has_a_title_and_reads_in_order(fbm_table):
+    for day in range(4):
+        Path(f"gel/day{day}").mkdir(parents=True)
+        for cell in range(2):
+            table = fbm_table(1, 10, 20, seed=2 * day + cell)
+            table.to_csv(f"gel/day{day}/cell{cell}.csv", index=False)
+    summary = anodiff.analyze("gel", motion="brownian", noise=0).figure()
+    summary.draw_without_rendering()
+    legend = summary.axes[0].get_legend()
+
+    def row_and_column(text):
+        box = text.get_window_extent()
+        return -round(box.y0), box.x0
+
+    in_reading_order = sorted(legend.get_texts(), key=row_and_column)
+    assert [text.get_text() for text in in_reading_order] == ["day0", "day1", "day2", "day3"]
+    assert legend.get_title().get_text() == "day"
+
+
 def test_each_panel_is_painted_once(fbm_table, monkeypatch):
     analysis = anodiff.analyze({"gel": fbm_table()})
     painted = []
@@ -216,6 +252,8 @@ def test_residence_times_get_survival_curves(rng):
     assert page.h1.get_text().startswith("Molecules stay bound for an average of")
     assert figure_titles(page) == "Figure 1. Survival curves."
     assert "bleaching control" in page.figcaption.get_text()
+    bleaching_time = re.search(f"1/kb, was ({NUMBER}) s", page.select_one("#methods").get_text())
+    assert float(bleaching_time[1]) == pytest.approx(15, rel=0.2)
 
     page = save_and_read(anodiff.analyze({"wt": movie(8)}, dt=0.5, residence=True))
     assert page.h1.get_text().startswith("Molecules stay bound for at least")
@@ -269,6 +307,8 @@ def test_an_open_question_is_called_open():
 
     assert text.startswith("These tracks cannot show whether the motion is anomalous.")
     assert "slowed by barriers (probability 55 %), or anomalous diffusion" in text
+    methods = Prose(Experiment(replace(results, conditions=conditions))).methods
+    assert "did not single out one model" in methods and "most probable" not in methods
 
 
 def test_many_conditions_are_compared_with_the_first(fbm_table):

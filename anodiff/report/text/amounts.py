@@ -167,8 +167,7 @@ class Amount:
     @property
     def number(self) -> str:
         """The value with its unit: "3.7 µm²/s", or "at least 12 s"."""
-        has_digits = self._rounded.value[-1].isdigit()
-        return f"{self._rounded.value} {self.unit if has_digits else ''}".rstrip()
+        return _with_unit(self._rounded.value, self.unit)
 
     @property
     def explained_interval(self) -> str:
@@ -201,6 +200,7 @@ class Change:
         self.name = WORDING[row["quantity"]].name
         self.label = units.label(row)
         self.p_value = p_value_text(row["p_value"])
+        self.is_in_points = row["kind"] != "ratio" and row["quantity"] in PERCENTAGES
 
         if row["kind"] == "ratio":
             self.is_increase = row["value"] > 1
@@ -208,11 +208,11 @@ class Change:
             suffix = " times"
         else:
             self.is_increase = row["value"] > 0
-            factor, unit = units.convert(row["unit"], row["quantity"])
+            factor, _ = units.convert(row["unit"], row["quantity"])
             numbers = [row[column] * factor for column in ("value", "low", "high")]
             decimals = _DECIMALS.get(row["quantity"])
             rounded = round_estimate(*numbers, decimals=decimals, no_change=0)
-            suffix = " points" if unit == "%" else ""
+            suffix = " points" if self.is_in_points else ""
         self.cell = _with_interval(rounded.value + suffix, rounded)
 
     @property
@@ -220,6 +220,26 @@ class Change:
         """What the second condition shows, such as "a larger bound fraction"."""
         wording = WORDING[self.row["quantity"]]
         return wording.higher if self.is_increase else wording.lower
+
+
+def estimate_in_words(value: float, low: float, high: float, unit: str) -> str:
+    """Write an estimate that is not in the main table, with its unit and its interval."""
+    rounded = round_estimate(value, low, high)
+    number = _with_unit(rounded.value, unit)
+    if not rounded.interval:
+        return number
+    return f"{number} (95 % confidence interval {rounded.interval})"
+
+
+def range_in_words(value: float, low: float, high: float, unit: str) -> str:
+    """Write only the interval of an estimate, whose value rests on an arbitrary assumption."""
+    rounded = round_estimate(value, low, high)
+    return _with_unit(rounded.interval or rounded.value, unit)
+
+
+def _with_unit(number: str, unit: str) -> str:
+    has_digits = number[-1].isdigit()
+    return f"{number} {unit}".rstrip() if has_digits else number
 
 
 def _with_interval(number: str, rounded: Rounded) -> str:

@@ -2,7 +2,7 @@
 
 Only the rows of ``means`` and ``comparisons`` that are marked ``shown`` become amounts, so that a
 quantity has one value and one interval wherever it is quoted. The pooled fits supply the choice of
-model, and none of the quoted values.
+model and the localisation error, and none of the values in the main table.
 """
 
 import re
@@ -18,7 +18,16 @@ import numpy as np
 from anodiff.choose.result import CAMERA_BIAS, Verdict
 from anodiff.report.condition import Condition
 from anodiff.report.results import Results
-from anodiff.report.text.amounts import WORDING, Amount, Change, Row, Units, readable_units
+from anodiff.report.text.amounts import (
+    WORDING,
+    Amount,
+    Change,
+    Row,
+    Units,
+    estimate_in_words,
+    range_in_words,
+    readable_units,
+)
 from anodiff.report.text.language import counted, listed, quoted
 from anodiff.tracks.findings import percent
 
@@ -59,6 +68,11 @@ _SAID_BY_TEMPLATES = {
 # Residence times and moduli assume no model of the motion, so doubts about one do not concern them.
 MODEL_FREE_KINDS = ("residence", "beads")
 _ABOUT_THE_MODEL = {"misfit", "not_converged", "mixed_exponents", "not_plain_fbm", "spread_only"}
+# These findings would mislead in one kind of report, whose template says what holds instead: the
+# paths of cells are measured with their drift, and no dwell times are listed for molecules.
+_SAID_FOR_KIND = {("cells", "drift"), ("molecules", "long_dwell")}
+# The option that turns off the cleaning which a finding reports.
+_OPTION_TO_KEEP = {"drift": "--keep-drift", "jumps": "--keep-jumps"}
 
 # What to call the levels of replication that come from the layout of the files.
 _LEVEL_NOUNS = {"file": "movie", "folder": "replicate", "subfolder": "sub-replicate"}
@@ -168,7 +182,29 @@ class ConditionFacts:
 
     @property
     def state_names(self) -> list[str]:
-        return [] if self.fit.states is None else self.fit.states.states["name"].tolist()
+        if self.fit.states is None:
+            return []
+        names = self.fit.states.states["name"]
+        if self.kind == "motors":  # a motor is bound while it runs, too
+            names = names.replace("bound", "paused")
+        return names.tolist()
+
+    @property
+    def localisation_error(self) -> str:
+        """The pooled fit's localisation error: only a range if the exposure is unknown, or ""."""
+        if "noise" not in self.fit.parameters.index:
+            return ""
+        value, low, high, unit = self.fit.parameters.loc["noise"][["value", "low", "high", "unit"]]
+        write = estimate_in_words if self.fit.camera_known else range_in_words
+        return write(value, low, high, readable_units(unit))
+
+    @property
+    def bleaching_time(self) -> str:
+        """The mean lifetime of the bleaching control's tracks, with its interval."""
+        assert self.residence is not None
+        value, low, high = (self.residence[f"bleaching_time{end}"] for end in ("", "_low", "_high"))
+        _, unit = Units().convert(self.residence["unit"])
+        return estimate_in_words(value, low, high, unit)
 
     @property
     def bound_state_moves(self) -> bool:
@@ -230,8 +266,9 @@ class Pair:
             return change.direction
 
         is_further_from_one = change.is_increase == (answer == "superdiffusive")
-        degree = "more" if is_further_from_one else "less"
-        return f"{degree} {answer} motion (a {'higher' if change.is_increase else 'lower'} α)"
+        degree = "stronger" if is_further_from_one else "weaker"
+        noun = "subdiffusion" if answer == "subdiffusive" else "superdiffusion"
+        return f"{degree} {noun} (a {'higher' if change.is_increase else 'lower'} α)"
 
 
 class Experiment:
@@ -280,6 +317,18 @@ class Experiment:
     def values(self, column: str) -> list[Any]:
         """Return the distinct values in a column of the table ``conditions``."""
         return distinct(each.row[column] for each in self.conditions)
+
+    @property
+    def quotes_fits(self) -> bool:
+        """Whether any quoted value comes from a fit, as opposed to the paths as recorded."""
+        are_all_cells = set(self.kinds) == {"cells"}
+        return not are_all_cells or self.has("persistence_time", "effective_diffusivity")
+
+    @property
+    def has_stated_exposures(self) -> bool:
+        """Whether any movie has a known exposure, as from a sample sheet."""
+        movies = [movie for each in self.results.conditions for movie in each.movies]
+        return any(movie.exposure is not None for movie in movies)
 
     @property
     def groups(self) -> list[Group]:
@@ -451,7 +500,14 @@ class Experiment:
         omitted = _SAID_BY_TEMPLATES
         if self.conditions[0].kind in MODEL_FREE_KINDS:
             omitted = omitted | _ABOUT_THE_MODEL
-        return [row for row in self.rows("findings") if row["code"] not in omitted]
+        kinds = {each.name: each.kind for each in self.usable}
+
+        rows = []
+        for row in self.rows("findings"):
+            is_said = (kinds.get(row["condition"]), row["code"]) in _SAID_FOR_KIND
+            if row["code"] not in omitted and not is_said:
+                rows.append(row)
+        return rows
 
     def _note(self, rows: list[Row]) -> Note:
         """Make one note from findings that have the same text."""
@@ -464,6 +520,8 @@ class Experiment:
         else:
             where = counted(len(places), "movie" if rows[0]["film"] else "condition")
         text = readable_units(self.without_folders(rows[0]["text"]))
+        if rows[0]["code"] in _OPTION_TO_KEEP:
+            text += f" The option for that is {_OPTION_TO_KEEP[rows[0]['code']]}."
         return Note(self.without_folders(where), text)
 
     def _place(self, finding: Row) -> str:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
 from anodiff.choose.result import CAMERA_BIAS
+from anodiff.fit.states.naming import BOUND_MSD_FRACTION
 from anodiff.models.motions import NAMES, motion_in_words
 from anodiff.report.results import Results
 from anodiff.report.text import language, layout, rounding
@@ -148,6 +149,7 @@ def _environment() -> Environment:
         "wrapped": layout.wrapped,
     }
     environment.globals |= {
+        "BOUND_MSD_FRACTION": BOUND_MSD_FRACTION,
         "CAMERA_BIAS": CAMERA_BIAS,
         "MOTION_NAMES": NAMES,
         "main_table": layout.main_table,

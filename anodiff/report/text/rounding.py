@@ -70,7 +70,7 @@ def round_estimate(
     high = max(high, value)
     numbers = (value, low, high)
 
-    spans_decades = low > 0 and high > MAX_RATIO_OF_ENDS * low
+    spans_decades = decimals is None and low > 0 and high > MAX_RATIO_OF_ENDS * low
     if low == high or spans_decades or not _is_plain(max(abs(low), abs(high))):
         texts = [significant(number) for number in numbers]
     else:
