@@ -45,7 +45,8 @@ def test_immobile_particles_get_only_an_upper_bound(rng, fbm_table, n_movies):
     live = means(analysis, "live").loc["effective_diffusivity"]
     assert np.isnan(bound["value"]) and bound["low"] == 0
     assert 0 < bound["high"] < 0.03**2 < live["low"]
-    assert "at most" in " ".join(str(analysis).split())
+    summary = " ".join(str(analysis).split())
+    assert "at most" in summary and "give only a limit" in summary
 
 
 # Molecules.
