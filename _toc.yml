@@ -57,6 +57,7 @@ parts:
       - file: book/how-to/read-states
       - file: book/how-to/bound-fraction
       - file: book/how-to/residence-time
+      - file: book/how-to/pairs-of-loci
       - file: book/how-to/runs-and-pauses
       - file: book/reference/fitting-fbm
       - file: book/reference/claims

@@ -51,7 +51,8 @@ MESSAGES = {
     ),
     "flow": (
         "The tracks move in a common direction at {speed:.2g} {unit} on average. "
-        "Each has its own speed, so this is not stage drift, and it was left in the data."
+        "Some particles rest or lag behind the others, which stage drift cannot cause, so the "
+        "motion was left in the data."
     ),
     "drift_decided_together": (
         "The common motion of this movie was {action}, to match the other movies, although its "
