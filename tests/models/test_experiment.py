@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import anodiff
-from anodiff.models.experiments.sampler import SUBSTEPS, Sampler
 from anodiff.models.experiments.experiment import KINDS
+from anodiff.models.experiments.sampler import SUBSTEPS, Sampler
 from anodiff.models.motions import ANOMALOUS, NAMES
 
 
