@@ -19,7 +19,7 @@ MIN_LOG_GAIN = np.log(2)  # a reason must at least double the probability of the
 _FAMILIES_IN_WORDS = {
     "memory": "the correlation of successive displacements",
     "turning": "the angles by which the tracks turn",
-    "mixture": "how alike or unlike the tracks are",
+    "mixture": "how much the tracks differ from each other",
     "tails": "the distribution of step sizes within a track",
     "bursts": "whether the steps come in slow and fast periods",
     "ageing": "how the steps change as a track gets older",

@@ -41,8 +41,6 @@ class Movie:
         The cleaned tracks, to which models are fitted.
     recorded : Tracks
         The same, but with any drift left in. The measures of the paths use these.
-    uncleaned : Tracks or None
-        The tracks before any cleaning. They are kept only if their durations are to be measured.
     exposure : float or None
         The fraction of a frame for which the shutter was open, if it is known.
     n_given : int
@@ -59,7 +57,6 @@ class Movie:
     labels: dict[str, str]
     tracks: Tracks
     recorded: Tracks
-    uncleaned: Tracks | None
     exposure: float | None
     n_given: int
     excluded: Counter[str] = field(default_factory=Counter)
@@ -118,8 +115,7 @@ def in_units(movie: Movie, units: Calibration) -> Movie:
     """Convert a movie to the given units of length and of time, as far as that is possible."""
     tracks = _converted(movie.tracks, units)
     recorded = tracks if movie.recorded is movie.tracks else _converted(movie.recorded, units)
-    uncleaned = None if movie.uncleaned is None else _converted(movie.uncleaned, units)
-    return replace(movie, tracks=tracks, recorded=recorded, uncleaned=uncleaned)
+    return replace(movie, tracks=tracks, recorded=recorded)
 
 
 def step_lengths(tracks: Tracks) -> Array:
@@ -200,9 +196,6 @@ def _make_movie(source: Source, settings: Mapping[str, float], options: Options)
         labels=source.labels,
         tracks=cleaned,
         recorded=recorded,
-        uncleaned=replace(calibrated, calibration=cleaned.calibration)
-        if options.residence
-        else None,
         exposure=_exposure(settings, options, cleaned.calibration),
         n_given=len(given),
         excluded=excluded,

@@ -422,4 +422,5 @@ def _draw_map(ax: Axes, table: pd.DataFrame, highest: float) -> None:
     patches = ax.collections[0]
     patches.set_clim(0, highest)
     assert patches.colorbar is not None
-    patches.colorbar.set_label(readable_units(f"D ({space_unit}²/{time_unit})"))
+    label = patches.colorbar.ax.get_ylabel()
+    patches.colorbar.set_label(readable_units(label))
