@@ -306,9 +306,10 @@ def test_an_open_question_is_called_open():
     text = one_line(Analysis(replace(results, conditions=conditions)))
 
     assert text.startswith("These tracks cannot show whether the motion is anomalous.")
-    assert "slowed by barriers (probability 55 %), or anomalous diffusion" in text
+    assert "slowed by barriers (hindered diffusion, probability 55 %), or anomalous" in text
     methods = Prose(Experiment(replace(results, conditions=conditions))).methods
-    assert "did not single out one model" in methods and "most probable" not in methods
+    assert "not distinguish between hindered diffusion and fractional Brownian motion" in methods
+    assert "most probable" not in methods
 
 
 def test_many_conditions_are_compared_with_the_first(fbm_table):
