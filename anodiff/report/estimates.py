@@ -114,12 +114,6 @@ def _is_only_movie(context: Context) -> bool:
     return len(context.condition.movies) == 1
 
 
-def _is_immobile(context: Context) -> bool:
-    """Tell whether the most probable motion is no motion, or the user said that there is none."""
-    condition = context.condition
-    return "immobile" in (condition.identification.motion, condition.fit.motion)
-
-
 def _residence_times(movie: Movie, context: Context) -> dict[str, Estimate]:
     tracks = movie.tracks
     if not residence.has_durations(tracks):
@@ -201,10 +195,6 @@ def _exponent_and_msd(fitter: Fitter, context: Context) -> dict[str, Estimate]:
     n_points = len(fitter.usable_tracks.frames)
     msd, low, high = fit.msd_at(lag_in_frames)
     msd = max(msd, MIN_RESOLVED_FRACTION * high)
-    if _is_immobile(context):
-        # A fit of FBM takes some localisation error for motion, so only its upper limit holds.
-        msd = np.nan
-        low = 0.0
 
     plural = "s" if units.time == "frame" and lag != 1 else ""
     at = f"{lag:.4g} {units.time}{plural}"

@@ -31,24 +31,6 @@ def as_table(tracks, first_frames):
     return pd.concat(parts, ignore_index=True)
 
 
-# Immobile particles.
-
-
-@pytest.mark.parametrize("n_movies", [1, 3])
-def test_immobile_particles_get_only_an_upper_bound(rng, fbm_table, n_movies):
-    def fixed_particles():
-        return rng.uniform(0, 50, (60, 1, 2)) + rng.normal(0, 0.03, (60, 12, 2))
-
-    movies = {"fixed": [fixed_particles() for _ in range(n_movies)], "live": fbm_table()}
-    analysis = anodiff.analyze(movies)
-    bound = means(analysis, "fixed").loc["effective_diffusivity"]
-    live = means(analysis, "live").loc["effective_diffusivity"]
-    assert np.isnan(bound["value"]) and bound["low"] == 0
-    assert 0 < bound["high"] < 0.03**2 < live["low"]
-    summary = " ".join(str(analysis).split())
-    assert "at most" in summary and "give only a limit" in summary
-
-
 # Molecules.
 
 
