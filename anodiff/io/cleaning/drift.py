@@ -30,8 +30,10 @@ of each.
 
 Terms
 -----
-drift, flow
-    A common motion that is attributed to the stage, or to the particles themselves.
+drift
+    A common motion that is attributed to the stage.
+flow
+    A common motion that is attributed to the particles themselves.
 stride
     The usual number of frames between a track's points. It is 1 unless frames were skipped.
 step
@@ -44,11 +46,14 @@ segment
     The steps of one track that lie in one block.
 residual
     A step minus the drift velocity of its block.
+leverage
+    A segment's fraction of the weight of its block, which is its influence on that block's mean.
 
 A `Tracks` object stores the points of all tracks end to end, in order of track and frame. Its
 arrays `positions`, `frames` and `track_index` have one row for each point, as has `steps`, the
 displacement to the next point. The array `movies`, and the result of `moves()` (whether a track
-ever changes its position), have one entry for each track. `dim` is the number of spatial axes.
+ever changes its position), have one entry for each track. `dim` is the number of spatial axes,
+and `calibration` holds the frame interval and the units.
 
 References
 ----------
@@ -80,7 +85,8 @@ from anodiff.tracks.findings import Finding
 from anodiff.utils.validation import Array
 
 # The test for a common motion uses only a sample of a large movie, to save time. The sample has
-# at least this many points and this many tracks. A drift that it cannot detect does no harm.
+# at least this many points and this many tracks. A drift that so many steps cannot reveal is
+# too small, compared with a step, to bias a fit.
 _SAMPLE_POINTS = 100_000
 _SAMPLE_TRACKS = 1000
 
@@ -118,8 +124,8 @@ class _Steps(NamedTuple):
 class _Segments(NamedTuple):
     """Totals over the steps of one track in one block. Each array has one row for each segment."""
 
-    track: Array
-    block: Array
+    track: Array  # numbered as in `_Steps`
+    block: Array  # numbered in order of time
     weight: Array  # the sum of the steps' weights
     weighted_sum: Array  # shape (n_segments, dim): the sum of weight times displacement
 
@@ -139,7 +145,7 @@ class _MovieResult(NamedTuple):
     """The common motion of one movie."""
 
     kind: MotionKind
-    speed: Array  # the mean distance per frame, then the lower and upper confidence limits
+    speed_with_limits: Array  # the distance per frame, then the lower and upper confidence limits
     positions: Array  # with a drift subtracted, or unchanged for a flow
 
 
@@ -174,7 +180,7 @@ def subtract_drift(tracks: Tracks, *, kind: MotionKind | None = None) -> Tracks:
             continue
         kinds_found.append(result.kind)
         positions[points] = result.positions
-        contribution = result.speed * len(movie.positions) / len(positions)
+        contribution = result.speed_with_limits * len(movie.positions) / len(positions)
         if result.kind == "drift":
             drift_speed += contribution
         else:
@@ -183,9 +189,8 @@ def subtract_drift(tracks: Tracks, *, kind: MotionKind | None = None) -> Tracks:
     if len(set(kinds_found)) > 1:
         return subtract_drift(tracks, kind=kind_for_all_movies(kinds_found))
 
-    frame_interval = tracks.calibration.interval
-    drift = CommonMotion(*(drift_speed / frame_interval).tolist())
-    flow = CommonMotion(*(flow_speed / frame_interval).tolist())
+    drift = _per_unit_time(drift_speed, tracks.calibration.interval)
+    flow = _per_unit_time(flow_speed, tracks.calibration.interval)
     unit = tracks.calibration.unit("{space}/{time}")
 
     if drift.speed != 0:
@@ -197,9 +202,16 @@ def subtract_drift(tracks: Tracks, *, kind: MotionKind | None = None) -> Tracks:
         tracks = tracks.with_finding(finding, is_shifted, "drift_removed")
         tracks = replace(tracks, positions=positions, drift=drift)
     if flow.speed != 0:
+        # A flow changes no track, so none is labelled.
         finding = Finding("flow", {**flow._asdict(), "unit": unit})
         tracks = replace(tracks, flow=flow, findings=(*tracks.findings, finding))
     return tracks
+
+
+def _per_unit_time(speed_with_limits: Array, frame_interval: float) -> CommonMotion:
+    """Convert a speed and its confidence limits from per frame to per unit of time."""
+    speed, low, high = speed_with_limits / frame_interval
+    return CommonMotion(float(speed), float(low), float(high))
 
 
 def _split_into_movies(tracks: Tracks) -> Iterator[tuple[Array | slice, Tracks]]:
@@ -219,10 +231,10 @@ def _correct_movie(movie: Tracks, kind: MotionKind | None) -> _MovieResult | Non
     """Apply the method to one movie. Return None if its tracks have no common motion."""
     stride = movie.stride()
 
-    # 1. Test for a common motion. The tracks are in a pseudo-random order, so the first ones
-    # are a fair sample.
-    sample_size = max(_SAMPLE_POINTS, movie.n_points[:_SAMPLE_TRACKS].sum())
-    sample = movie.sample(sample_size)
+    # 1. Test for a common motion. The caller has put the tracks in a pseudo-random order (see
+    # `in_canonical_order`), so the first ones are a fair sample.
+    points_of_first_tracks = movie.n_points[:_SAMPLE_TRACKS].sum()
+    sample = movie.sample(max(_SAMPLE_POINTS, points_of_first_tracks))
     steps = _collect_steps(sample, stride)
     if not have_common_motion(steps.track, steps.frame, steps.displacement):
         return None
@@ -248,7 +260,7 @@ def _correct_movie(movie: Tracks, kind: MotionKind | None) -> _MovieResult | Non
     if kind == "flow":
         return _MovieResult("flow", speed, movie.positions)
 
-    # 5. Subtract the drift.
+    # 5. Subtract the drift, except for the part of it that is a track's own motion.
     shift = _drift_path(fit, movie.frames, stride) - _leverage_correction(fit, steps, movie)
     follows_stage = mean_square_residual <= _MAX_MEAN_SQUARE_GROWTH * mean_square_step
     positions = _shift_tracks(movie, steps, shift, follows_stage, has_no_own_motion)
@@ -380,7 +392,7 @@ def _mean_speed_with_interval(fit: _DriftFit) -> Array:
     correlated, so its standard error is the cluster-robust one, with tracks as the clusters.
     """
     segments = fit.segments
-    block_weight = np.bincount(segments.block, segments.weight)
+    block_weight = fit.block_weight
     total_weight = block_weight.sum()
     block_speed = np.linalg.norm(fit.velocity, axis=1)
 
@@ -402,8 +414,8 @@ def _mean_speed_with_interval(fit: _DriftFit) -> Array:
     velocity_variance = np.bincount(segments.block, squared_residual) / block_weight**2
     debiased_block_speed = np.sqrt(np.maximum(block_speed**2 - velocity_variance, 0))
 
-    both_speeds = np.array([block_speed, debiased_block_speed])
-    speed, debiased_speed = both_speeds @ block_weight / total_weight
+    speed = block_speed @ block_weight / total_weight
+    debiased_speed = debiased_block_speed @ block_weight / total_weight
     return np.array([speed, max(debiased_speed - margin, 0), speed + margin])
 
 
@@ -413,7 +425,8 @@ def _drift_path(fit: _DriftFit, frames: Array, stride: int) -> Array:
     block_displacement = fit.velocity / stride * durations[:, None]
     origin = np.zeros(fit.velocity.shape[1])
     path_at_edges = np.vstack([origin, block_displacement.cumsum(axis=0)])
-    return np.column_stack([np.interp(frames, fit.block_edges, axis) for axis in path_at_edges.T])
+    coordinates = [np.interp(frames, fit.block_edges, values) for values in path_at_edges.T]
+    return np.column_stack(coordinates)
 
 
 def _leverage_correction(fit: _DriftFit, steps: _Steps, movie: Tracks) -> Array:

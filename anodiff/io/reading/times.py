@@ -188,8 +188,8 @@ def assign_frames(
     unit = usual_spelling(time_unit)
     if is_from_imagej and has_frames and file_interval and unit == "frame":
         file_interval = 1.0
-    is_unit_interval = file_interval == 1 and unit in (None, "s", "frame")
-    may_be_imagej_default = is_unit_interval and is_from_imagej
+    interval_is_one = file_interval == 1 and unit in (None, "s", "frame")
+    may_be_imagej_default = interval_is_one and is_from_imagej
 
     # 3. Reconcile the file's interval with the user's `dt`.
     if not dt:
@@ -197,7 +197,7 @@ def assign_frames(
 
     # Times that advance by 1 only count the frames if they have no physical unit, or if their unit
     # is ImageJ's default. Such times cannot contradict `dt`.
-    times_count_frames = may_be_imagej_default or (is_unit_interval and unit != "s")
+    times_count_frames = may_be_imagej_default or (interval_is_one and unit != "s")
     if file_interval and _is_dt_in_file_unit(dt, file_interval, time_unit):
         return Timing(frames, dt, time_unit, interval_in_doubt=False, grid_error=grid_error)
     if file_interval and not has_frames and not times_count_frames:
