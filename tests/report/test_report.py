@@ -322,6 +322,13 @@ def test_many_conditions_are_compared_with_the_first(fbm_table):
     assert "From b to c" in page.main.get_text()
 
 
+def test_the_summary_says_how_many_conditions_it_leaves_to_the_report(fbm_table):
+    movies = {f"dose {index}": fbm_table(seed=index) for index in range(7)}
+    analysis = anodiff.analyze(movies, dt=1, motion="brownian", noise=0)
+
+    assert "The report has 3 more conditions." in one_line(analysis)
+
+
 def test_tracks_that_are_too_short_give_no_result():
     page = save_and_read(anodiff.analyze({"brief": np.arange(12.0).reshape(3, 2, 2) ** 2}))
     assert page.h1.get_text().startswith("Nothing could be measured")
